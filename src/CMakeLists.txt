@@ -1,0 +1,37 @@
+# The shared and the static library are linked from the same objects.
+add_library(tercel_objects OBJECT)
+target_include_directories(tercel_objects PUBLIC . ../include)
+# Every back end must round alike, so products are fused only where the source says so.
+target_compile_options(tercel_objects PRIVATE -ffp-contract=off -fno-math-errno)
+
+# Each folder lists its own files, so adding an operation edits nothing outside its folder.
+file(GLOB operations CONFIGURE_DEPENDS ops/*/CMakeLists.txt)
+list(TRANSFORM operations REPLACE "/CMakeLists.txt$" "")
+foreach(folder core cpu gpu runtime ${operations})
+  add_subdirectory(${folder})
+endforeach()
+
+find_package(Threads REQUIRED)
+add_library(tercel SHARED $<TARGET_OBJECTS:tercel_objects>)
+add_library(tercel_static STATIC $<TARGET_OBJECTS:tercel_objects>)
+foreach(library tercel tercel_static)
+  add_library(tercel::${library} ALIAS ${library})
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+  if(NOT TERCEL_SURF)
+    target_compile_definitions(${library} INTERFACE TC_WITHOUT_SURF)
+  endif()
+  set_target_properties(${library} PROPERTIES
+    OUTPUT_NAME tercel
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
+if(NOT TERCEL_SURF)
+  target_compile_definitions(tercel_objects PRIVATE TC_WITHOUT_SURF)
+endif()
+set_target_properties(tercel PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# The pool's threads outlive dlclose(), so their code has to.
+target_link_options(tercel PRIVATE LINKER:-z,nodelete)

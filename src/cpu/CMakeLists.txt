@@ -1,0 +1,1 @@
+tercel_add_sources(cpu.c isa.c pool.c)

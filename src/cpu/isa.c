@@ -1,0 +1,54 @@
+#include "cpu/isa.h"
+
+#include <stdio.h>
+
+#if defined(__x86_64__)
+
+#include <cpuid.h>
+
+/* These lists mirror the compiler flags in cmake/InstructionSets.cmake. */
+tc_isa tc_best_isa(void)
+{
+    __builtin_cpu_init();
+    if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")))
+        return TC_ISA_BASELINE;
+    if (!(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+          __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vnni")))
+        return TC_ISA_AVX2;
+    return TC_ISA_AVX512;
+}
+
+void tc_processor_name(char *name, size_t size)
+{
+    const unsigned first_brand_leaf = 0x80000002;
+    unsigned brand[4][4] = {{0}}; /* three leaves of text, and a terminator */
+    for (unsigned i = 0; i < 3; i++)
+        __get_cpuid(first_brand_leaf + i, &brand[i][0], &brand[i][1], &brand[i][2], &brand[i][3]);
+    const char *text = (const char *)brand + strspn((const char *)brand, " ");
+    int length = (int)strlen(text);
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    snprintf(name, size, "%.*s", length, text);
+}
+
+#else
+
+tc_isa tc_best_isa(void)
+{
+    return TC_ISA_BASELINE;
+}
+
+void tc_processor_name(char *name, size_t size)
+{
+    snprintf(name, size, "AArch64 processor");
+}
+
+#endif
+
+const char *tc_isa_name(tc_isa isa)
+{
+    static const char *const names[TC_ISA_COUNT] = {"baseline", "avx2", "avx512"};
+    return names[isa];
+}

@@ -1,0 +1,350 @@
+/* Vectors as wide as the instruction set that the file is compiled for.
+ *
+ * They are the compiler's own vector types, so operators, comparisons (all ones for true), lane
+ * subscripts and bit casts need no wrappers. This header adds what C cannot spell. Each function
+ * is an intrinsic where there is one, and otherwise the loop that defines it. */
+#ifndef TC_CPU_VECTOR_H
+#define TC_CPU_VECTOR_H
+
+#include <stddef.h>
+
+#include "core/portable.h"
+
+/* TC_X86(name) is the intrinsic of this width; TC_X86_LEVEL is 1 for SSE2, then AVX2, AVX-512. */
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#define TC_VECTOR_BYTES 64
+#define TC_X86_LEVEL 3
+#define TC_X86(name) _mm512_##name
+typedef __m512i tc_x86_int;
+#elif defined(__AVX2__)
+#include <immintrin.h>
+#define TC_VECTOR_BYTES 32
+#define TC_X86_LEVEL 2
+#define TC_X86(name) _mm256_##name
+typedef __m256i tc_x86_int;
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+#define TC_VECTOR_BYTES 16
+#define TC_X86_LEVEL 1
+#define TC_X86(name) _mm_##name
+typedef __m128i tc_x86_int;
+#else
+#include <arm_neon.h>
+#define TC_VECTOR_BYTES 16
+#define TC_X86_LEVEL 0
+#endif
+
+#define TC_X86_BINARY(type, name, a, b) ((type)TC_X86(name)((tc_x86_int)(a), (tc_x86_int)(b)))
+
+#define TC_LANES_8 TC_VECTOR_BYTES
+#define TC_LANES_16 (TC_VECTOR_BYTES / 2)
+#define TC_LANES_32 (TC_VECTOR_BYTES / 4)
+#define TC_LANES_64 (TC_VECTOR_BYTES / 8)
+#define TC_LANES_OF(vector) ((int)(sizeof(vector) / sizeof((vector)[0])))
+
+/* The first `bytes` at `from`, and zeros after them. Nothing further is read. */
+#if TC_X86_LEVEL == 3
+#define TC_LOAD_FIRST(vector, from, bytes) \
+    ((vector) = (__typeof__(vector))_mm512_maskz_loadu_epi8(_bzhi_u64(~0ULL, bytes), from))
+#define TC_STORE_FIRST(to, vector, bytes) \
+    _mm512_mask_storeu_epi8(to, _bzhi_u64(~0ULL, bytes), (__m512i)(vector))
+#else
+#define TC_LOAD_FIRST(vector, from, bytes) memcpy(&(vector), from, bytes)
+#define TC_STORE_FIRST(to, vector, bytes) memcpy(to, &(vector), bytes)
+#endif
+
+/* For each type T (u8, s16, f32, ...), with `mask` the signed type of its width:
+ *   tc_vT                     the vector
+ *   tc_unaligned_T            a scalar at any address, as a caller's pixels may be
+ *   tc_vsplat_T               one value in every lane
+ *   tc_vload_T, tc_vstore_T   a whole vector at any address
+ *   tc_vload_first_T, tc_vstore_first_T   the first `count` lanes; the others load as zero
+ *   tc_vselect_T              lanes of `yes` where `mask` is all ones, else of `no` */
+#define TC_VECTOR_TYPE(T, mask)                                                             \
+    typedef tc_##T tc_v##T __attribute__((vector_size(TC_VECTOR_BYTES)));                   \
+    typedef tc_##T tc_unaligned_##T __attribute__((aligned(1), may_alias));                 \
+    typedef tc_v##T tc_unaligned_v##T __attribute__((aligned(1), may_alias));               \
+    TC_INLINE tc_v##T tc_vsplat_##T(tc_##T value)                                           \
+    {                                                                                       \
+        return value - (tc_v##T){0};                                                        \
+    }                                                                                       \
+    TC_INLINE tc_v##T tc_vload_##T(const void *from)                                        \
+    {                                                                                       \
+        return *(const tc_unaligned_v##T *)from;                                            \
+    }                                                                                       \
+    TC_INLINE void tc_vstore_##T(void *to, tc_v##T v)                                       \
+    {                                                                                       \
+        *(tc_unaligned_v##T *)to = v;                                                       \
+    }                                                                                       \
+    TC_INLINE tc_v##T tc_vload_first_##T(const void *from, size_t count)                    \
+    {                                                                                       \
+        tc_v##T v = {0};                                                                    \
+        TC_LOAD_FIRST(v, from, (unsigned)(count * sizeof(tc_##T)));                         \
+        return v;                                                                           \
+    }                                                                                       \
+    TC_INLINE void tc_vstore_first_##T(void *to, tc_v##T v, size_t count)                   \
+    {                                                                                       \
+        TC_STORE_FIRST(to, v, (unsigned)(count * sizeof(tc_##T)));                          \
+    }                                                                                       \
+    TC_INLINE tc_v##T tc_vselect_##T(tc_v##mask chosen, tc_v##T yes, tc_v##T no)            \
+    {                                                                                       \
+        return (tc_v##T)((chosen & (tc_v##mask)yes) | (~chosen & (tc_v##mask)no));          \
+    }
+
+TC_VECTOR_TYPE(s8, s8)
+TC_VECTOR_TYPE(u8, s8)
+TC_VECTOR_TYPE(s16, s16)
+TC_VECTOR_TYPE(u16, s16)
+TC_VECTOR_TYPE(s32, s32)
+TC_VECTOR_TYPE(u32, s32)
+TC_VECTOR_TYPE(s64, s64)
+TC_VECTOR_TYPE(u64, s64)
+TC_VECTOR_TYPE(f32, s32)
+TC_VECTOR_TYPE(f64, s64)
+
+/* tc_vmin_T and tc_vmax_T: a < b ? a : b and a > b ? a : b, so `b` wherever either is NaN. */
+#define TC_VECTOR_MIN_MAX(T, min_expression, max_expression) \
+    TC_INLINE tc_v##T tc_vmin_##T(tc_v##T a, tc_v##T b)      \
+    {                                                        \
+        return min_expression;                               \
+    }                                                        \
+    TC_INLINE tc_v##T tc_vmax_##T(tc_v##T a, tc_v##T b)      \
+    {                                                        \
+        return max_expression;                               \
+    }
+#define TC_MIN_MAX_BY_SELECT(T, mask)                                \
+    TC_VECTOR_MIN_MAX(T, tc_vselect_##T((tc_v##mask)(a < b), a, b), \
+                      tc_vselect_##T((tc_v##mask)(a > b), a, b))
+#if TC_X86_LEVEL
+#define TC_MIN_MAX_NATIVE(T, x86)                                \
+    TC_VECTOR_MIN_MAX(T, TC_X86_BINARY(tc_v##T, min_##x86, a, b), \
+                      TC_X86_BINARY(tc_v##T, max_##x86, a, b))
+TC_VECTOR_MIN_MAX(f32, TC_X86(min_ps)(a, b), TC_X86(max_ps)(a, b))
+TC_VECTOR_MIN_MAX(f64, TC_X86(min_pd)(a, b), TC_X86(max_pd)(a, b))
+#else
+#define TC_MIN_MAX_NATIVE(T, x86) TC_VECTOR_MIN_MAX(T, vminq_##T(a, b), vmaxq_##T(a, b))
+TC_MIN_MAX_BY_SELECT(f32, s32)
+TC_MIN_MAX_BY_SELECT(f64, s64)
+#endif
+TC_MIN_MAX_NATIVE(u8, epu8)
+TC_MIN_MAX_NATIVE(s16, epi16)
+#if TC_X86_LEVEL == 1
+TC_MIN_MAX_BY_SELECT(s8, s8)
+TC_MIN_MAX_BY_SELECT(u16, s16)
+TC_MIN_MAX_BY_SELECT(s32, s32)
+TC_MIN_MAX_BY_SELECT(u32, s32)
+#else
+TC_MIN_MAX_NATIVE(s8, epi8)
+TC_MIN_MAX_NATIVE(u16, epu16)
+TC_MIN_MAX_NATIVE(s32, epi32)
+TC_MIN_MAX_NATIVE(u32, epu32)
+#endif
+
+/* tc_vload_S_as_T: one vector's worth of narrower values, widened. */
+#if TC_X86_LEVEL >= 2
+#if TC_X86_LEVEL == 3
+#define TC_X86_HALF(from) _mm256_loadu_si256((const __m256i *)(from))
+#define TC_X86_QUARTER(from) _mm_loadu_si128((const __m128i *)(from))
+#else
+#define TC_X86_HALF(from) _mm_loadu_si128((const __m128i *)(from))
+#define TC_X86_QUARTER(from) _mm_loadl_epi64((const __m128i *)(from))
+#endif
+#define TC_WIDENING_LOAD(S, T, x86, part)                       \
+    TC_INLINE tc_v##T tc_vload_##S##_as_##T(const void *from)   \
+    {                                                           \
+        return (tc_v##T)TC_X86(x86)(part(from));                \
+    }
+#else
+#define TC_WIDENING_LOAD(S, T, x86, part)                                                         \
+    TC_INLINE tc_v##T tc_vload_##S##_as_##T(const void *from)                                     \
+    {                                                                                             \
+        tc_##S narrow __attribute__((vector_size(16 / sizeof(tc_##T) * sizeof(tc_##S))));         \
+        memcpy(&narrow, from, sizeof narrow);                                                     \
+        return __builtin_convertvector(narrow, tc_v##T);                                          \
+    }
+#endif
+TC_WIDENING_LOAD(u8, u16, cvtepu8_epi16, TC_X86_HALF)
+TC_WIDENING_LOAD(s8, s16, cvtepi8_epi16, TC_X86_HALF)
+TC_WIDENING_LOAD(u8, s32, cvtepu8_epi32, TC_X86_QUARTER)
+TC_WIDENING_LOAD(s8, s32, cvtepi8_epi32, TC_X86_QUARTER)
+TC_WIDENING_LOAD(u16, s32, cvtepu16_epi32, TC_X86_HALF)
+TC_WIDENING_LOAD(s16, s32, cvtepi16_epi32, TC_X86_HALF)
+TC_WIDENING_LOAD(u32, u64, cvtepu32_epi64, TC_X86_HALF)
+TC_WIDENING_LOAD(s32, f64, cvtepi32_pd, TC_X86_HALF)
+#if TC_X86_LEVEL == 3
+#define TC_X86_HALF_FLOATS(from) _mm256_castsi256_ps(TC_X86_HALF(from))
+#else
+#define TC_X86_HALF_FLOATS(from) _mm_castsi128_ps(TC_X86_HALF(from))
+#endif
+TC_WIDENING_LOAD(f32, f64, cvtps_pd, TC_X86_HALF_FLOATS)
+
+/* 0, 1, 2, ... */
+TC_INLINE tc_vs32 tc_viota_s32(void)
+{
+    static const tc_s32 lanes[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return tc_vload_s32(lanes);
+}
+
+TC_INLINE tc_vf32 tc_vabs_f32(tc_vf32 v)
+{
+    return (tc_vf32)((tc_vs32)v & INT32_MAX);
+}
+
+TC_INLINE tc_vf32 tc_vsqrt_f32(tc_vf32 v)
+{
+#if TC_X86_LEVEL
+    return TC_X86(sqrt_ps)(v);
+#else
+    return vsqrtq_f32(v);
+#endif
+}
+
+/* a * b + c, fused where the instruction set can: only for results that have a tolerance. */
+TC_INLINE tc_vf32 tc_vmad_f32(tc_vf32 a, tc_vf32 b, tc_vf32 c)
+{
+#if TC_X86_LEVEL >= 2
+    return TC_X86(fmadd_ps)(a, b, c);
+#elif TC_X86_LEVEL == 1
+    return a * b + c;
+#else
+    return vfmaq_f32(c, a, b);
+#endif
+}
+
+TC_INLINE tc_vf64 tc_vmad_f64(tc_vf64 a, tc_vf64 b, tc_vf64 c)
+{
+#if TC_X86_LEVEL >= 2
+    return TC_X86(fmadd_pd)(a, b, c);
+#elif TC_X86_LEVEL == 1
+    return a * b + c;
+#else
+    return vfmaq_f64(c, a, b);
+#endif
+}
+
+TC_INLINE tc_vf32 tc_vconvert_f32(tc_vs32 v)
+{
+    return __builtin_convertvector(v, tc_vf32);
+}
+
+/* Towards zero. */
+TC_INLINE tc_vs32 tc_vtruncate_s32(tc_vf32 v)
+{
+    return __builtin_convertvector(v, tc_vs32);
+}
+
+/* To the nearest, ties to even. */
+TC_INLINE tc_vs32 tc_vround_s32(tc_vf32 v)
+{
+#if TC_X86_LEVEL
+    return (tc_vs32)TC_X86(cvtps_epi32)(v);
+#else
+    return vcvtnq_s32_f32(v);
+#endif
+}
+
+/* Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1]. */
+TC_INLINE tc_vs32 tc_vdot2_s16(tc_vs16 a, tc_vs16 b)
+{
+#if TC_X86_LEVEL
+    return TC_X86_BINARY(tc_vs32, madd_epi16, a, b);
+#else
+    return vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
+#endif
+}
+
+/* The same for unsigned times signed bytes. Each sum must fit 16 signed bits. */
+TC_INLINE tc_vs16 tc_vdot2_u8(tc_vu8 a, tc_vs8 b)
+{
+#if TC_X86_LEVEL >= 2
+    return TC_X86_BINARY(tc_vs16, maddubs_epi16, a, b);
+#else
+    const tc_vs16 even = (tc_vs16)((tc_vu16)b << 8) >> 8, odd = (tc_vs16)b >> 8;
+    return (tc_vs16)((tc_vu16)a & 0xff) * even + (tc_vs16)((tc_vu16)a >> 8) * odd;
+#endif
+}
+
+/* Lane i is the sum of bytes 8i to 8i + 7. */
+TC_INLINE tc_vu64 tc_vsum8_u8(tc_vu8 v)
+{
+#if TC_X86_LEVEL
+    return TC_X86_BINARY(tc_vu64, sad_epu8, v, (tc_vu8){0});
+#else
+    return vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(v)));
+#endif
+}
+
+/* Lane i is the four bytes at base + scale * index[i], for a constant scale of 1, 2, 4 or 8. */
+#if TC_X86_LEVEL == 3
+#define tc_vgather_s32(base, index, scale) \
+    ((tc_vs32)_mm512_i32gather_epi32((__m512i)(index), base, scale))
+#elif TC_X86_LEVEL == 2
+#define tc_vgather_s32(base, index, scale) \
+    ((tc_vs32)_mm256_i32gather_epi32((const int *)(base), (__m256i)(index), scale))
+#else
+TC_INLINE tc_vs32 tc_vgather_s32(const void *base, tc_vs32 index, ptrdiff_t scale)
+{
+    tc_vs32 v = {0};
+    TC_UNROLL
+    for (int i = 0; i < TC_LANES_32; i++)
+        v[i] = *(const tc_unaligned_s32 *)((const char *)base + scale * index[i]);
+    return v;
+}
+#endif
+
+/* Bit i is set if lane i of a comparison's result is true. */
+TC_INLINE tc_u32 tc_vmask_bits_32(tc_vs32 mask)
+{
+#if TC_X86_LEVEL == 3
+    return _mm512_movepi32_mask((__m512i)mask);
+#elif TC_X86_LEVEL
+    return (tc_u32)TC_X86(movemask_ps)((tc_vf32)mask);
+#else
+    return vaddvq_u32((tc_vu32)mask & (tc_vu32){1, 2, 4, 8});
+#endif
+}
+
+TC_INLINE tc_u64 tc_vmask_bits_8(tc_vs8 mask)
+{
+#if TC_X86_LEVEL == 3
+    return _mm512_movepi8_mask((__m512i)mask);
+#elif TC_X86_LEVEL
+    return (tc_u32)TC_X86(movemask_epi8)((tc_x86_int)mask);
+#else
+    const tc_vu64 bits = tc_vsum8_u8((tc_vu8)((tc_vu64)mask & 0x8040201008040201));
+    return bits[0] | bits[1] << 8;
+#endif
+}
+
+/* Stores TC_LANES_32 bytes: the lanes, which must be in 0..255. */
+TC_INLINE void tc_vstore_s32_as_u8(void *to, tc_vs32 v)
+{
+#if TC_X86_LEVEL == 2
+    const __m128i words =
+        _mm_packs_epi32(_mm256_castsi256_si128((__m256i)v), _mm256_extracti128_si256((__m256i)v, 1));
+    const __m128i bytes = _mm_packus_epi16(words, words);
+#elif TC_X86_LEVEL == 1
+    const __m128i words = _mm_packs_epi32((__m128i)v, (__m128i)v);
+    const __m128i bytes = _mm_packus_epi16(words, words);
+#else
+    typedef tc_u8 narrow __attribute__((vector_size(TC_LANES_32)));
+    const narrow bytes = __builtin_convertvector(v, narrow);
+#endif
+    memcpy(to, &bytes, TC_LANES_32);
+}
+
+/* Stores TC_LANES_16 bytes: the lanes, which must be in 0..255. */
+TC_INLINE void tc_vstore_u16_as_u8(void *to, tc_vu16 v)
+{
+#if TC_X86_LEVEL == 2
+    const __m128i bytes = _mm_packus_epi16(_mm256_castsi256_si128((__m256i)v),
+                                           _mm256_extracti128_si256((__m256i)v, 1));
+#else
+    typedef tc_u8 narrow __attribute__((vector_size(TC_LANES_16)));
+    const narrow bytes = __builtin_convertvector(v, narrow);
+#endif
+    memcpy(to, &bytes, TC_LANES_16);
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* Arithmetic on bits and on packed bytes. Byte 0 of a word is its lowest. */
+#ifndef TC_GPU_DIALECT_BITS_H
+#define TC_GPU_DIALECT_BITS_H
+
+#if defined(__CUDACC__)
+#define tc_count_bits(word) __popc(word)
+#define tc_leading_zeros(word) __clz(word)
+#define tc_multiply_high_u32(a, b) __umulhi(a, b)
+#define tc_multiply_high_u64(a, b) __umul64hi(a, b)
+#else
+#define tc_count_bits(word) ((int)popcount((tc_u32)(word)))
+#define tc_leading_zeros(word) ((int)clz((tc_u32)(word)))
+#define tc_multiply_high_u32(a, b) mul_hi((tc_u32)(a), (tc_u32)(b))
+#define tc_multiply_high_u64(a, b) mul_hi((tc_u64)(a), (tc_u64)(b))
+#endif
+
+TC_INLINE tc_u32 tc_byte(tc_u32 word, int index)
+{
+    return word >> (8 * index) & 0xff;
+}
+
+/* `sum` plus the four products of unsigned bytes. */
+TC_INLINE tc_u32 tc_dot4_u8(tc_u32 a, tc_u32 b, tc_u32 sum)
+{
+#if TC_PTX
+    __asm__("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+#else
+    TC_UNROLL
+    for (int i = 0; i < 4; i++)
+        sum += tc_byte(a, i) * tc_byte(b, i);
+#endif
+    return sum;
+}
+
+/* Byte i of the result is the byte of high:low whose number, 0 to 7, is nibble i of `selector`. */
+TC_INLINE tc_u32 tc_pick_bytes(tc_u32 low, tc_u32 high, tc_u32 selector)
+{
+    tc_u32 picked = 0;
+#if TC_PTX
+    __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(selector));
+#else
+    TC_UNROLL
+    for (int i = 0; i < 4; i++) {
+        const tc_u32 number = selector >> (4 * i);
+        picked |= tc_byte(number & 4 ? high : low, number & 3) << (8 * i);
+    }
+#endif
+    return picked;
+}
+
+/* The low word of high:low shifted right by 0 to 31 bits: an unaligned word from aligned ones. */
+TC_INLINE tc_u32 tc_funnel_right(tc_u32 low, tc_u32 high, tc_u32 bits)
+{
+#if TC_PTX
+    __asm__("shf.r.wrap.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(bits));
+    return low;
+#else
+    return (tc_u32)(((tc_u64)high << 32 | low) >> bits);
+#endif
+}
+
+#endif

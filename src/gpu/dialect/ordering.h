@@ -1,0 +1,48 @@
+/* Order between groups, between launches, and towards the host. */
+#ifndef TC_GPU_DIALECT_ORDERING_H
+#define TC_GPU_DIALECT_ORDERING_H
+
+/* OpenCL 1.2 promises no visibility between the groups of a launch; NVIDIA's instruction set does.
+ * Without it, the step that would follow tc_is_last_group is a second launch. */
+#define TC_HAS_HANDOFF (TC_PTX != 0)
+
+#if TC_HAS_HANDOFF
+/* Whether this is the last of `groups` groups to arrive; if so it sees what they all wrote before
+ * arriving. No group waits for another. `counter` is zeroed scratch, and is left zero. */
+TC_INLINE bool tc_is_last_group(tc_exchange exchange, TC_GLOBAL tc_u32 *counter, tc_u32 groups)
+{
+    tc_barrier();
+    if (tc_thread() == 0) {
+        tc_u32 earlier;
+        __asm__ volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                         : "=r"(earlier)
+                         : "l"((tc_u64)counter), "r"(groups - 1)
+                         : "memory");
+        exchange[0] = earlier;
+    }
+    tc_barrier();
+    return exchange[0] == groups - 1;
+}
+#endif
+
+/* The first thing that a launch marked `starts_early` does, before it touches device memory. It
+ * also lets the next such launch get ready. */
+TC_INLINE void tc_await_previous_kernel(void)
+{
+#if defined(__CUDACC__) && TC_PTX >= 90
+    __asm__ volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+/* One thread calls this, once it has written the results or seen them written. */
+TC_INLINE void tc_raise_signal(tc_signal signal)
+{
+#if defined(__CUDACC__)
+    if (signal.address)
+        __asm__ volatile("st.release.sys.global.u64 [%0], %1;" ::"l"(signal.address),
+                         "l"(signal.ticket)
+                         : "memory");
+#endif
+}
+
+#endif

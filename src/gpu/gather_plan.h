@@ -1,0 +1,12 @@
+/* The argument of gather.cl. */
+#ifndef TC_GPU_GATHER_PLAN_H
+#define TC_GPU_GATHER_PLAN_H
+
+#include "core/portable.h"
+
+typedef struct tc_gather_plan {
+    tc_s64 src_stride, dst_stride, pixel_step, channel_step;
+    tc_u32 row_values, height, channels, log2_units_per_value;
+} tc_gather_plan;
+
+#endif
