@@ -4,8 +4,11 @@
 
 #include <tercel/context.h>
 #include <tercel/device.h>
+#include <tercel/grey.h>
 #include <tercel/image.h>
+#include <tercel/integral.h>
 #include <tercel/memory.h>
+#include <tercel/resize.h>
 #include <tercel/status.h>
 
 #endif
