@@ -2,9 +2,11 @@
 #ifndef TERCEL_TERCEL_H
 #define TERCEL_TERCEL_H
 
+#include <tercel/boxes.h>
 #include <tercel/context.h>
 #include <tercel/device.h>
 #include <tercel/grey.h>
+#include <tercel/hog.h>
 #include <tercel/image.h>
 #include <tercel/integral.h>
 #include <tercel/memory.h>
