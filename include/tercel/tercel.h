@@ -10,6 +10,8 @@
 #include <tercel/image.h>
 #include <tercel/integral.h>
 #include <tercel/memory.h>
+#include <tercel/moments.h>
+#include <tercel/reduce.h>
 #include <tercel/resize.h>
 #include <tercel/status.h>
 
