@@ -5,6 +5,7 @@
 #include <tercel/boxes.h>
 #include <tercel/context.h>
 #include <tercel/device.h>
+#include <tercel/features.h>
 #include <tercel/grey.h>
 #include <tercel/hog.h>
 #include <tercel/image.h>
@@ -14,5 +15,6 @@
 #include <tercel/reduce.h>
 #include <tercel/resize.h>
 #include <tercel/status.h>
+#include <tercel/surf.h>
 
 #endif
