@@ -68,7 +68,8 @@ typedef struct tcpy_stream {
 typedef struct tcpy_signature {
     const char *name, *doc;
     bool parsed;
-    int count, required, positional;
+    int count, positional;
+    uint32_t required;       /* a bit for each parameter without a default */
     int device, layout, out; /* the indices of these parameters, or -1 */
     PyObject *names[TCPY_MAX_PARAMETERS];
 } tcpy_signature;

@@ -1,0 +1,29 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+
+# Each file of src/ops is a submodule, so adding an operation edits no list.
+file(GLOB parts CONFIGURE_DEPENDS src/ops/*.c)
+if(NOT TERCEL_SURF)
+  list(FILTER parts EXCLUDE REGEX "/surf\\.c$")
+endif()
+list(TRANSFORM parts REPLACE "^.*/(.*)\\.c$" " visit(\\1)" OUTPUT_VARIABLE visits)
+list(JOIN visits "" visits)
+file(CONFIGURE OUTPUT parts.h CONTENT "#define TCPY_FOR_EACH_PART(visit)@visits@\n" @ONLY)
+
+file(GLOB core CONFIGURE_DEPENDS src/*.c)
+add_library(tercel_python MODULE ${core} ${parts})
+target_include_directories(tercel_python PRIVATE src ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(tercel_python PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
+target_link_libraries(tercel_python PRIVATE tercel_static Python::Module Python::NumPy)
+# The library's symbols stay private, and its pool's threads outlive any unloading.
+target_link_options(tercel_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+set_target_properties(tercel_python PROPERTIES
+  PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tercel)
+install(TARGETS tercel_python LIBRARY DESTINATION tercel COMPONENT python EXCLUDE_FROM_ALL)
+
+# Links to the Python files make <build>/python an importable copy that is never out of date.
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tercel/*)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tercel)
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${CMAKE_CURRENT_BINARY_DIR}/${entry} SYMBOLIC)
+endforeach()

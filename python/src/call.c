@@ -1,0 +1,114 @@
+/* The frame around every function: its context, what it holds, and its errors. */
+#include <stdarg.h>
+
+#include "core.h"
+
+bool tcpy_check(tc_status status)
+{
+    PyObject *exception = PyExc_ValueError;
+    switch (status) {
+    case TC_OK:
+        return true;
+    case TC_ERR_ARGUMENT:
+    case TC_ERR_LIMIT:
+        break;
+    case TC_ERR_TYPE:
+        exception = PyExc_TypeError;
+        break;
+    case TC_ERR_MEMORY:
+        exception = PyExc_MemoryError;
+        break;
+    case TC_ERR_DEVICE:
+        exception = tcpy_device_error;
+        break;
+    case TC_ERR_FILE:
+        exception = PyExc_OSError;
+        break;
+    }
+    /* Unlike PyErr_SetString, this copes with a file name that is not UTF-8. */
+    PyErr_Format(exception, "%s", tc_error_message());
+    return false;
+}
+
+void tcpy_blame(const tcpy_call *call, int index, PyObject *exception, const char *format, ...)
+{
+    PyErr_Clear();
+    va_list values;
+    va_start(values, format);
+    PyObject *message = PyUnicode_FromFormatV(format, values);
+    va_end(values);
+    if (message)
+        PyErr_Format(exception, "%U %U", call->signature->names[index], message);
+    Py_XDECREF(message);
+}
+
+void tcpy_release_gil(tcpy_call *call)
+{
+    call->thread = PyEval_SaveThread();
+}
+
+bool tcpy_retake_gil(tcpy_call *call, tc_status status)
+{
+    PyEval_RestoreThread(call->thread);
+    return tcpy_check(status);
+}
+
+PyObject *tcpy_keep(tcpy_call *call, PyObject *object)
+{
+    if (!object)
+        return NULL;
+    if (call->kept_count < TCPY_INLINE_REFERENCES)
+        return call->kept[call->kept_count++] = object;
+    if (!call->more_kept)
+        call->more_kept = PyList_New(0);
+    const bool kept = call->more_kept && PyList_Append(call->more_kept, object) == 0;
+    Py_DECREF(object);
+    return kept ? object : NULL;
+}
+
+void *tcpy_allocate(tcpy_call *call, size_t count, size_t item_bytes)
+{
+    Py_ssize_t bytes = 0;
+    if (__builtin_mul_overflow(count, item_bytes, &bytes))
+        return PyErr_NoMemory();
+    PyObject *block = tcpy_keep(call, PyByteArray_FromStringAndSize(NULL, bytes));
+    return block ? PyByteArray_AsString(block) : NULL;
+}
+
+static void move_kept_memory(const tcpy_call *call)
+{
+    for (int i = 0; i < call->kept_count; i++)
+        tcpy_move_memory(call->kept[i], call->stream);
+    for (Py_ssize_t i = 0; call->more_kept && i < PyList_Size(call->more_kept); i++)
+        tcpy_move_memory(PyList_GetItem(call->more_kept, i), call->stream);
+}
+
+static PyObject *finish(tcpy_call *call, PyObject *result)
+{
+    if (call->changed_stream)
+        move_kept_memory(call);
+    if (call->must_wait && result && !TCPY_RUN(call, tc_context_wait(call->ctx)))
+        Py_CLEAR(result);
+    call->context->unwaited |= !tcpy_is_host(call->place);
+    call->context->busy = false;
+    for (int i = 0; i < call->kept_count; i++)
+        Py_DECREF(call->kept[i]);
+    Py_XDECREF(call->more_kept);
+    Py_XDECREF(call->stream.owner);
+    return result;
+}
+
+PyObject *tcpy_invoke(tcpy_signature *signature, tcpy_body *body, PyObject *self,
+                      PyObject *const *values, Py_ssize_t positional, PyObject *keywords)
+{
+    tcpy_call call = {.self = self};
+    if (!tcpy_bind_arguments(&call, signature, values, positional, keywords))
+        return NULL;
+    call.context = signature->device >= 0 ? tcpy_context_for(call.arguments[signature->device])
+                                          : tcpy_thread_context("auto");
+    if (!call.context)
+        return NULL;
+    call.context->busy = true;
+    call.ctx = call.context->ctx;
+    return finish(&call, body(&call));
+}

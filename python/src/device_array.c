@@ -1,0 +1,221 @@
+/* tercel.DeviceArray. */
+#include "core.h"
+#include "dlpack.h"
+
+PyTypeObject *tcpy_device_array_type;
+
+static const tcpy_array *array_of(PyObject *self)
+{
+    return &((tcpy_device_array *)self)->array;
+}
+
+PyObject *tcpy_new_device_array(const tcpy_array *description)
+{
+    tcpy_device_array *self = PyObject_New(tcpy_device_array, tcpy_device_array_type);
+    if (!self)
+        return NULL;
+    PyObject *base = description->object;
+    self->array = *description;
+    self->array.object =
+        Py_NewRef(Py_IS_TYPE(base, tcpy_device_array_type) ? array_of(base)->object : base);
+    return (PyObject *)self;
+}
+
+static void deallocate(PyObject *self)
+{
+    Py_DECREF(array_of(self)->object);
+    PyObject_Free(self);
+    Py_DECREF((PyObject *)tcpy_device_array_type);
+}
+
+/* ---- Attributes ---- */
+
+static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
+{
+    return tcpy_tuple_of(array_of(self)->ndim, array_of(self)->shape);
+}
+
+static PyObject *get_strides(PyObject *self, void *Py_UNUSED(closure))
+{
+    return tcpy_tuple_of(array_of(self)->ndim, array_of(self)->strides);
+}
+
+static PyObject *get_ndim(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromLong(array_of(self)->ndim);
+}
+
+static PyObject *get_size(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromLongLong(tcpy_value_count(array_of(self)));
+}
+
+static PyObject *get_nbytes(PyObject *self, void *Py_UNUSED(closure))
+{
+    int64_t bytes = 0;
+    return tcpy_count_bytes(array_of(self), &bytes) ? PyLong_FromLongLong(bytes) : NULL;
+}
+
+static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure))
+{
+    return tcpy_dtype(array_of(self)->type);
+}
+
+static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure))
+{
+    const tc_device device = array_of(self)->data.device;
+    return PyUnicode_FromFormat("%s:%d", tc_backend_name(device.backend), device.index);
+}
+
+static PyObject *represent(PyObject *self)
+{
+    const tcpy_array *array = array_of(self);
+    PyObject *shape = get_shape(self, NULL);
+    PyObject *text = shape ? PyUnicode_FromFormat("DeviceArray(shape=%R, dtype=%s, device='%s:%d')",
+                                                  shape, tcpy_dtype_name(array->type),
+                                                  tc_backend_name(array->data.device.backend),
+                                                  array->data.device.index)
+                           : NULL;
+    Py_XDECREF(shape);
+    return text;
+}
+
+/* ---- Indexing ---- */
+
+static Py_ssize_t length(PyObject *self)
+{
+    if (array_of(self)->ndim > 0)
+        return array_of(self)->shape[0];
+    PyErr_SetString(PyExc_TypeError, "an array of no dimensions has no length");
+    return -1;
+}
+
+static PyObject *subscript(PyObject *self, PyObject *key)
+{
+    tcpy_array slice;
+    return tcpy_slice_array(array_of(self), key, &slice) ? tcpy_new_device_array(&slice) : NULL;
+}
+
+static PyObject *item(PyObject *self, Py_ssize_t index)
+{
+    PyObject *key = PyLong_FromSsize_t(index);
+    PyObject *result = key ? subscript(self, key) : NULL;
+    Py_XDECREF(key);
+    return result;
+}
+
+/* ---- Leaving for other libraries ---- */
+
+/* Borrowed. */
+static PyObject *copy_to(tcpy_call *call, tc_device device)
+{
+    const tcpy_array *array = array_of(call->self);
+    tcpy_array copy;
+    return tcpy_use_memory(call, (tcpy_memory *)array->object) &&
+                   tcpy_copy_array(call, *array, device, &copy)
+               ? copy.object
+               : NULL;
+}
+
+TCPY_FUNCTION(numpy, "($self)", "Wait for the array's values, and return a copy on the host.")
+{
+    return Py_XNewRef(copy_to(call, TCPY_HOST));
+}
+
+TCPY_FUNCTION(__array__, "($self, dtype=None, copy=None)", "The same as numpy(), for asarray.")
+{
+    enum {
+        DTYPE,
+        COPY
+    };
+    if (call->arguments[COPY] == Py_False)
+        return PyErr_Format(PyExc_ValueError, "a DeviceArray reaches numpy only as a copy");
+    PyObject *copy = copy_to(call, TCPY_HOST), *dtype = call->arguments[DTYPE];
+    return copy && dtype ? PyObject_CallMethod(copy, "astype", "(O)", dtype) : Py_XNewRef(copy);
+}
+
+static PyObject *dlpack_device(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    const tc_device device = array_of(self)->data.device;
+    return Py_BuildValue("(ii)", tcpy_dlpack_device_type(device), device.index);
+}
+
+static PyObject *export_to_host(tcpy_call *call, PyObject *max_version)
+{
+    PyObject *copy = copy_to(call, TCPY_HOST);
+    PyObject *method = copy ? tcpy_keep(call, PyObject_GetAttrString(copy, "__dlpack__")) : NULL;
+    if (!method || !max_version)
+        return method ? PyObject_CallNoArgs(method) : NULL;
+    PyObject *keywords = tcpy_keep(call, Py_BuildValue("{sO}", "max_version", max_version));
+    PyObject *nothing = keywords ? tcpy_keep(call, PyTuple_New(0)) : NULL;
+    return nothing ? PyObject_Call(method, nothing, keywords) : NULL;
+}
+
+TCPY_FUNCTION(__dlpack__, "($self, *, stream=None, max_version=None, dl_device=None, copy=None)",
+              "Lend the array to another library, ready for work on the given stream.")
+{
+    enum {
+        STREAM,
+        MAX_VERSION,
+        DL_DEVICE,
+        COPY
+    };
+    const tcpy_array *array = array_of(call->self);
+    const tc_device device = array->data.device;
+    int major = 0, minor = 0, type = tcpy_dlpack_device_type(device), index = device.index;
+    bool copied = false;
+    if (!tcpy_read_pair(call, MAX_VERSION, &major, &minor) ||
+        !tcpy_read_pair(call, DL_DEVICE, &type, &index) || !tcpy_read_bool(call, COPY, &copied))
+        return NULL;
+    if (type == kDLCPU && (copied || !call->arguments[COPY]))
+        return export_to_host(call, call->arguments[MAX_VERSION]);
+    if (type != tcpy_dlpack_device_type(device) || index != device.index)
+        return PyErr_Format(PyExc_BufferError, "%R is not on the device asked for", call->self);
+    PyObject *lent = copied ? copy_to(call, device) : call->self;
+    if (!lent || !tcpy_use_memory(call, (tcpy_memory *)array_of(lent)->object))
+        return NULL;
+    return tcpy_export_dlpack(call, array_of(lent), call->arguments[STREAM],
+                              major >= DLPACK_MAJOR_VERSION, copied);
+}
+
+static PyMethodDef methods[] = {
+    TCPY_ENTRY(numpy),
+    TCPY_ENTRY(__array__),
+    TCPY_ENTRY(__dlpack__),
+    {"__dlpack_device__", dlpack_device, METH_NOARGS,
+     "__dlpack_device__($self)\n--\n\nDLPack's type and number of the array's device."},
+    {0},
+};
+
+static PyGetSetDef attributes[] = {
+    {"shape", get_shape, NULL, "The length of each axis.", NULL},
+    {"strides", get_strides, NULL, "The bytes from one value to the next along each axis.", NULL},
+    {"ndim", get_ndim, NULL, "The number of axes.", NULL},
+    {"size", get_size, NULL, "The number of values.", NULL},
+    {"nbytes", get_nbytes, NULL, "The bytes that the values take.", NULL},
+    {"dtype", get_dtype, NULL, "The numpy type of the values.", NULL},
+    {"device", get_device, NULL, "Where the array is, such as 'cuda:0'.", NULL},
+    {0},
+};
+
+bool tcpy_start_device_arrays(PyObject *module)
+{
+    PyType_Slot slots[] = {
+        {Py_tp_doc, "An array in a GPU's memory, from an operation, to_device() or empty().\n\n"
+                    "Integers and slices index it as in numpy, without a copy. PyTorch, CuPy and\n"
+                    "JAX share it through their from_dlpack functions."},
+        {Py_tp_dealloc, deallocate},
+        {Py_tp_repr, represent},
+        {Py_tp_methods, methods},
+        {Py_tp_getset, attributes},
+        {Py_mp_length, length},
+        {Py_mp_subscript, subscript},
+        {Py_sq_item, item},
+        {0},
+    };
+    PyType_Spec spec = {
+        "tercel.DeviceArray", sizeof(tcpy_device_array), 0,
+        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE, slots};
+    tcpy_device_array_type = (PyTypeObject *)PyType_FromSpec(&spec);
+    return tcpy_device_array_type && PyModule_AddType(module, tcpy_device_array_type) == 0;
+}

@@ -1,0 +1,17 @@
+"""SURF, HOG, image moments, area resize and norms, on CUDA, OpenCL and the CPU.
+
+Operations take numpy arrays, and PyTorch, CuPy and JAX arrays on the GPU without a copy. An array
+is one image, (H, W) or (H, W, C), unless `layout=` says "chw", "nhw", "nhwc" or "nchw"; a list is a
+batch. Each takes `device=`: "auto", "cpu", "cuda[:N]" or "opencl[:N]".
+"""
+
+from tercel._core import DeviceArray as DeviceArray
+from tercel._core import DeviceError as DeviceError
+from tercel._core import __version__ as __version__
+from tercel._core import empty as empty
+from tercel._core import set_threads as set_threads
+from tercel._core import synchronize as synchronize
+from tercel._core import to_device as to_device
+from tercel._devices import Device as Device
+from tercel._devices import Devices as Devices
+from tercel._devices import devices as devices
