@@ -27,6 +27,7 @@ include(cmake/InstructionSets.cmake)
 include(cmake/Kernels.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 if(TERCEL_TOOL)
   add_subdirectory(cli)
 endif()
