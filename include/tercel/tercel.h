@@ -10,11 +10,13 @@
 #include <tercel/hog.h>
 #include <tercel/image.h>
 #include <tercel/integral.h>
+#include <tercel/match.h>
 #include <tercel/memory.h>
 #include <tercel/moments.h>
 #include <tercel/reduce.h>
 #include <tercel/resize.h>
 #include <tercel/status.h>
 #include <tercel/surf.h>
+#include <tercel/transform.h>
 
 #endif

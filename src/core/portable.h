@@ -86,6 +86,8 @@ typedef double tc_f64;
 /* Single-precision functions under one name. tc_rint rounds ties to even. */
 #define tc_fabs TC_MATH(fabs)
 #define tc_floor TC_MATH(floor)
+#define tc_fmin TC_MATH(fmin)
+#define tc_fmax TC_MATH(fmax)
 #define tc_rint TC_MATH(rint)
 #define tc_sqrt TC_MATH(sqrt)
 #define tc_fma TC_MATH(fma)

@@ -84,11 +84,13 @@ typedef float4 tc_f32x4;
 #define TC_IMAGES_PARAMETERS(name) \
     TC_GLOBAL tc_u8 *name##_base, tc_views name##_views, TC_GLOBAL const tc_view *name##_table
 #define TC_VIEW(name, index) tc_view_at(name##_views, name##_table, index)
-#define TC_ROW(T, name, view, y) ((TC_GLOBAL T *)(name##_base + (view).offset + (y) * (view).stride))
+#define TC_ROW(T, name, view, y) \
+    ((TC_GLOBAL T *)(name##_base + (view).offset + (y) * (view).stride))
 
 #include "gpu/dialect/atomics.h"
 #include "gpu/dialect/bits.h"
 #include "gpu/dialect/collectives.h"
+#include "gpu/dialect/matrix.h"
 #include "gpu/dialect/ordering.h"
 
 #endif
