@@ -68,7 +68,7 @@ double tc_batch_pixels(tc_batch batch)
     return batch.stacked ? pixels * (double)batch.count : pixels;
 }
 
-static bool span_fits(int64_t count, int64_t step)
+bool tc_span_fits(int64_t count, int64_t step)
 {
     int64_t span = 0;
     return !__builtin_mul_overflow(count, step, &span) && span > -MAX_SPAN && span < MAX_SPAN;
@@ -110,8 +110,9 @@ static tc_status check_geometry(const tc_image *image, const char *name)
     if (tc_is_empty(image))
         return TC_OK;
     TC_REQUIRE(image->pixels.data, "%s has a null data pointer", name);
-    TC_REQUIRE(span_fits(image->height, image->stride) && span_fits(1, image->pixels.offset) &&
-                   span_fits(image->height, tc_row_bytes(image)),
+    TC_REQUIRE(tc_span_fits(image->height, image->stride) &&
+                   tc_span_fits(1, image->pixels.offset) &&
+                   tc_span_fits(image->height, tc_row_bytes(image)),
                "%s has a size, stride or offset that overflows the address space", name);
     TC_REQUIRE(image->height == 1 || llabs(image->stride) >= tc_row_bytes(image),
                "%s has a stride of %" PRId64 " bytes, less than its %" PRId64 "-byte rows", name,
@@ -127,7 +128,7 @@ tc_status tc_check_batch(tc_batch batch, unsigned types, const char *name)
     if (batch.count > TC_MAX_EXTENT)
         return TC_FAIL(TC_ERR_LIMIT, "%s holds %zu images; the limit is %d", name, batch.count,
                        TC_MAX_EXTENT);
-    TC_REQUIRE(!batch.stacked || span_fits((int64_t)batch.count, batch.step),
+    TC_REQUIRE(!batch.stacked || tc_span_fits((int64_t)batch.count, batch.step),
                "%s has a step that overflows the address space", name);
     const tc_image *first = batch.images;
     TC_TRY(check_type(first->type, types, name));
@@ -220,13 +221,13 @@ static bool overlap(const tc_image *a, const tc_image *b)
     return false;
 }
 
-/* One row that covers a whole stack. */
-static tc_image stack_hull(tc_batch batch)
+tc_image tc_batch_hull(tc_batch batch)
 {
     const tc_image *first = batch.images;
     const int64_t reach = (int64_t)(batch.count - 1) * batch.step;
     const int64_t start = TC_MIN(0, reach) + TC_MIN(0, (first->height - 1) * first->stride);
-    return (tc_image){tc_buffer_at(first->pixels, start), span(first) + llabs(reach), 1, 0, 1, TC_U8};
+    return (tc_image){
+        tc_buffer_at(first->pixels, start), span(first) + llabs(reach), 1, 0, 1, TC_U8};
 }
 
 tc_status tc_check_writable(tc_batch outputs, const char *name, tc_batch inputs)
@@ -238,7 +239,7 @@ tc_status tc_check_writable(tc_batch outputs, const char *name, tc_batch inputs)
         TC_REQUIRE(!overlap(outputs.images, &second), "the images of %s overlap each other", name);
     }
     if (outputs.stacked && inputs.stacked && inputs.count > 0 && !tc_is_empty(inputs.images)) {
-        const tc_image output_hull = stack_hull(outputs), input_hull = stack_hull(inputs);
+        const tc_image output_hull = tc_batch_hull(outputs), input_hull = tc_batch_hull(inputs);
         if (!overlap(&output_hull, &input_hull))
             return TC_OK;
     }
@@ -254,7 +255,7 @@ tc_status tc_check_buffer(tc_buffer buffer, size_t alignment, const char *name)
     TC_REQUIRE(buffer.data, "%s is null", name);
     TC_TRY(check_device(buffer.device, name));
     const uintptr_t base = buffer.device.backend == TC_OPENCL ? 0 : (uintptr_t)buffer.data;
-    TC_REQUIRE((base + (uintptr_t)buffer.offset) % alignment == 0,
-               "%s is not aligned to %zu bytes", name, alignment);
+    TC_REQUIRE((base + (uintptr_t)buffer.offset) % alignment == 0, "%s is not aligned to %zu bytes",
+               name, alignment);
     return TC_OK;
 }

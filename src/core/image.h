@@ -66,6 +66,12 @@ static inline size_t tc_batch_shapes(tc_batch batch)
 /* Width x height, summed over the batch. */
 double tc_batch_pixels(tc_batch batch);
 
+/* Whether `count` steps stay within an address space, so that such spans add without overflow. */
+bool tc_span_fits(int64_t count, int64_t step);
+
+/* One row of bytes that covers a checked image that is not empty, or the whole of such a stack. */
+tc_image tc_batch_hull(tc_batch batch);
+
 /* Whether the images are well formed, alike in type, channels and device, and of a type in the
  * set. Empty images and an empty batch pass. */
 tc_status tc_check_batch(tc_batch batch, unsigned types, const char *name);

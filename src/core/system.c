@@ -19,6 +19,14 @@ bool tc_drivers_lost_to_fork(void)
     return drivers_lost;
 }
 
+tc_status tc_check_drivers_usable(void)
+{
+    if (drivers_lost)
+        return TC_FAIL(TC_ERR_DEVICE, "this process was forked after a GPU driver was loaded, and "
+                                      "drivers do not survive that: spawn it, or use the CPU");
+    return TC_OK;
+}
+
 tc_status tc_load_driver(const char *library, const tc_symbol *symbols, size_t count, void *table)
 {
     void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);

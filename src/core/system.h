@@ -21,6 +21,9 @@ tc_status tc_load_driver(const char *library, const tc_symbol *symbols, size_t c
  * that, so none may be called. */
 bool tc_drivers_lost_to_fork(void);
 
+/* The same, as a failure. */
+tc_status tc_check_drivers_usable(void);
+
 /* The CPUs that this process may run on. */
 int tc_usable_cpus(void);
 

@@ -1,0 +1,67 @@
+/* What a GPU back end provides. All else in this folder is shared between them. */
+#ifndef TC_GPU_DRIVER_H
+#define TC_GPU_DRIVER_H
+
+#include "gpu/gpu.h"
+
+typedef enum tc_memory_kind {
+    TC_SCRATCH_MEMORY, /* released only once the queue is idle */
+    TC_POOLED_MEMORY,  /* allocated and released in the queue's order; outlives the queue */
+    TC_PINNED_MEMORY,  /* on the host, for copies that do not block */
+} tc_memory_kind;
+
+typedef struct tc_block {
+    void *handle; /* an address, or a cl_mem */
+    void *host;   /* where the host sees pinned memory */
+    size_t bytes;
+} tc_block;
+
+#define TC_QUEUE_MARKS 8
+
+/* A `queue` is a back end's own record of one context's use of one device. The functions below
+ * `leave` are called between `enter` and `leave`, and wait only where they say so. */
+typedef struct tc_driver {
+    bool kernels_see_pinned_memory; /* and at the host's address */
+
+    tc_status (*count)(int *count);
+    tc_status (*describe)(int index, tc_device_info *info);
+
+    tc_status (*open)(int index, void **queue, tc_gpu_traits *traits);
+    void (*close)(void *queue);
+    tc_status (*set_stream)(void *queue, void *stream);
+    void *(*stream)(const void *queue);
+    /* `capturing` says that the stream is recording a graph instead of running work. */
+    tc_status (*enter)(void *queue, bool *capturing);
+    void (*leave)(void *queue);
+
+    tc_status (*allocate)(void *queue, tc_memory_kind kind, size_t bytes, tc_block *block);
+    /* Pooled memory that is released while capturing lasts as long as the graph. */
+    tc_status (*release)(void *queue, tc_memory_kind kind, tc_block block);
+    /* Only while capturing: writes `data`, or zeros for NULL, now and outside the graph. */
+    tc_status (*preset)(void *queue, tc_block block, const void *data);
+    /* Whether the caller's `bytes` at `buffer` are this device's, as far as the driver can tell. */
+    tc_status (*check)(void *queue, tc_buffer buffer, size_t bytes);
+    /* A side that is on the host is pinned. */
+    tc_status (*copy)(void *queue, tc_buffer src, tc_buffer dst, size_t bytes);
+    tc_status (*zero)(void *queue, tc_buffer buffer, size_t bytes);
+
+    /* A module lasts as long as the process, and serves every queue of its device. */
+    tc_status (*load)(void *queue, const tc_program *program, const tc_variant *variant,
+                      void **module);
+    tc_status (*find_kernel)(void *queue, void *module, const char *name, void **kernel);
+    void (*forget_kernel)(void *kernel);
+    tc_status (*launch)(void *queue, void *kernel, const tc_launch *launch,
+                        const tc_argument *arguments, size_t count);
+
+    /* Puts one of the TC_QUEUE_MARKS marks behind the work queued so far. */
+    tc_status (*mark)(void *queue, int mark);
+    tc_status (*wait_for_mark)(void *queue, int mark);
+    tc_status (*wait)(void *queue);
+} tc_driver;
+
+extern const tc_driver tc_cuda_driver, tc_opencl_driver;
+
+/* Defined by gather.cl, the one program that every device runs. */
+extern const tc_program tc_gather_program;
+
+#endif

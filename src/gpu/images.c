@@ -1,0 +1,207 @@
+/* Batches of images on their way to and from kernels. */
+#include "gpu/gather_plan.h"
+#include "gpu/state.h"
+
+/* Where each image of a packed list starts, so that the widest loads suit it. */
+#define IMAGE_ALIGNMENT 16
+#define MAX_GATHER_UNIT 4
+#define GATHER_ROWS_PER_GROUP 8
+
+static tc_status check_place(tc_gpu *gpu, tc_batch stack)
+{
+    if (tc_is_empty(stack.images))
+        return TC_OK;
+    const tc_image hull = tc_batch_hull(stack);
+    return tc_gpu_check(gpu, hull.pixels, (size_t)hull.width);
+}
+
+/* Asking the driver about every image of a list would cost more than processing them. */
+static tc_status check_places(tc_gpu *gpu, tc_batch batch)
+{
+    if (batch.stacked || batch.count == 1)
+        return check_place(gpu, batch);
+    TC_TRY(check_place(gpu, tc_batch_list(batch.images, 1)));
+    return check_place(gpu, tc_batch_list(&batch.images[batch.count - 1], 1));
+}
+
+/* Gives the views of a device's images as they lie, and says whether kernels can use them so. */
+static bool view_in_place(tc_batch batch, tc_view *views, tc_buffer *base)
+{
+    tc_s64 low_bits = batch.stacked && batch.count > 1 ? batch.step : 0;
+    for (size_t i = 0; i < tc_batch_shapes(batch); i++) {
+        const tc_image *image = &batch.images[i];
+        views[i] = (tc_view){0, image->height > 1 ? image->stride : tc_row_bytes(image),
+                             (tc_s32)image->width, (tc_s32)image->height};
+        if (tc_is_empty(image))
+            continue;
+        if (!base->data)
+            base->data = tc_gpu_base(image->pixels);
+        if (base->device.backend == TC_OPENCL && image->pixels.data != base->data)
+            return false;
+        views[i].offset =
+            image->pixels.offset + (tc_s64)((uintptr_t)image->pixels.data - (uintptr_t)base->data);
+        low_bits |= views[i].offset | views[i].stride;
+    }
+    return (low_bits & (tc_s64)(tc_type_size(batch.images->type) - 1)) == 0;
+}
+
+static tc_status view_packed(tc_batch batch, tc_view *views, int64_t *bytes)
+{
+    *bytes = 0;
+    bool overflow = false;
+    for (size_t i = 0; i < tc_batch_shapes(batch) && !overflow; i++) {
+        const tc_image *image = &batch.images[i];
+        views[i] = (tc_view){TC_ROUND_UP(*bytes, IMAGE_ALIGNMENT), tc_row_bytes(image),
+                             (tc_s32)image->width, (tc_s32)image->height};
+        *bytes = views[i].offset + views[i].stride * image->height;
+        overflow = *bytes > INT64_MAX / 2;
+    }
+    if (overflow || (batch.stacked && __builtin_mul_overflow(*bytes, (int64_t)batch.count, bytes)))
+        return TC_FAIL(TC_ERR_MEMORY, "out of device memory: the batch is larger than any device");
+    return TC_OK;
+}
+
+static bool evenly_spaced(const tc_view *views, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (views[i].width != views->width || views[i].height != views->height ||
+            views[i].stride != views->stride ||
+            views[i].offset - views[i - 1].offset != views[1].offset - views->offset)
+            return false;
+    return true;
+}
+
+static tc_status place_images(tc_gpu *gpu, tc_batch batch, tc_gpu_images *out)
+{
+    *out = (tc_gpu_images){.base = tc_gpu_buffer(gpu, NULL), .table = tc_gpu_buffer(gpu, NULL)};
+    if (batch.count == 0)
+        return TC_OK;
+    const size_t shapes = tc_batch_shapes(batch);
+    tc_view only;
+    tc_view *views = shapes == 1 ? &only : tc_cpu_scratch(gpu->cpu, shapes, sizeof *views);
+    if (!views)
+        return TC_ERR_MEMORY;
+    TC_TRY(check_places(gpu, batch));
+
+    int64_t step = batch.step;
+    out->staged = tc_on_host(batch.images->pixels) || !view_in_place(batch, views, &out->base);
+    if (out->staged) {
+        int64_t bytes = 0;
+        TC_TRY(view_packed(batch, views, &bytes));
+        TC_TRY(tc_gpu_scratch(gpu, (size_t)bytes, 1, &out->base));
+        step = bytes / (int64_t)batch.count;
+    }
+    if (shapes > 1)
+        step = views[1].offset - views->offset;
+    out->views = (tc_views){*views, batch.count > 1 ? step : 0, (tc_s32)batch.count,
+                            !evenly_spaced(views, shapes)};
+    if (!out->views.listed)
+        return TC_OK;
+    out->host_table = views;
+    return tc_gpu_table(gpu, views, shapes * sizeof *views, &out->table);
+}
+
+/* Copies whole rows in the widest units that their length allows. */
+static tc_status copy_rows(tc_gpu *gpu, tc_image src, tc_image dst)
+{
+    const int64_t row_bytes = tc_row_bytes(&src);
+    if (src.height == 1 || (src.stride == row_bytes && dst.stride == row_bytes))
+        return tc_gpu_copy(gpu, src.pixels, dst.pixels, (size_t)(row_bytes * src.height));
+    if (tc_type_size(src.type) < sizeof(tc_u32) && row_bytes % (int64_t)sizeof(tc_u32) == 0) {
+        src.type = dst.type = TC_U32;
+        src.width = dst.width = row_bytes / (int64_t)sizeof(tc_u32);
+        src.channels = dst.channels = 1;
+    }
+    const int64_t value_bytes = (int64_t)tc_type_size(src.type);
+    return tc_gpu_gather(gpu, &src, value_bytes * src.channels, value_bytes, &dst);
+}
+
+/* Fills the packed copy of the caller's images, or the reverse. */
+static tc_status move_staged(tc_gpu *gpu, tc_batch theirs, const tc_gpu_images *packed, bool inward)
+{
+    if (tc_on_host(theirs.images->pixels)) {
+        const tc_view last = tc_gpu_view(packed, theirs.count - 1);
+        const tc_packing packing = {theirs, packed->views, packed->host_table, packed->base,
+                                    last.offset + last.stride * last.height};
+        return inward ? tc_gpu_upload(gpu, &packing) : tc_gpu_download(gpu, &packing);
+    }
+    for (size_t i = 0; i < theirs.count; i++) {
+        const tc_image image = tc_batch_image(theirs, i);
+        const tc_image copy =
+            tc_packed_image(tc_buffer_at(packed->base, tc_gpu_view(packed, i).offset), image.width,
+                            image.height, image.channels, image.type);
+        TC_TRY(inward ? copy_rows(gpu, image, copy) : copy_rows(gpu, copy, image));
+    }
+    return TC_OK;
+}
+
+tc_status tc_gpu_input_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out)
+{
+    TC_TRY(place_images(gpu, src, out));
+    return out->staged ? move_staged(gpu, src, out, true) : TC_OK;
+}
+
+tc_status tc_gpu_output_images(tc_gpu *gpu, tc_batch dst, tc_gpu_images *out)
+{
+    return place_images(gpu, dst, out);
+}
+
+tc_status tc_gpu_deliver_images(tc_gpu *gpu, const tc_gpu_images *written, tc_batch dst)
+{
+    return written->staged ? move_staged(gpu, dst, written, false) : TC_OK;
+}
+
+tc_status tc_gpu_copy_image(tc_gpu *gpu, const tc_image *src, const tc_image *dst)
+{
+    TC_TRY(check_place(gpu, tc_batch_list(src, 1)));
+    TC_TRY(check_place(gpu, tc_batch_list(dst, 1)));
+    const bool upload = tc_on_host(src->pixels);
+    if (!upload && !tc_on_host(dst->pixels))
+        return copy_rows(gpu, *src, *dst);
+
+    const tc_image *device = upload ? dst : src;
+    const int64_t row_bytes = tc_row_bytes(src);
+    tc_packing packing = {.host = tc_batch_list(upload ? src : dst, 1),
+                          .device = device->pixels,
+                          .bytes = row_bytes * src->height};
+    if (device->stride == row_bytes)
+        return upload ? tc_gpu_upload(gpu, &packing) : tc_gpu_download(gpu, &packing);
+
+    TC_TRY(tc_gpu_scratch(gpu, (size_t)packing.bytes, 1, &packing.device));
+    const tc_image packed =
+        tc_packed_image(packing.device, src->width, src->height, src->channels, src->type);
+    TC_TRY(upload ? tc_gpu_upload(gpu, &packing) : copy_rows(gpu, *src, packed));
+    return upload ? copy_rows(gpu, packed, *dst) : tc_gpu_download(gpu, &packing);
+}
+
+tc_status tc_gpu_gather(tc_gpu *gpu, const tc_image *src, int64_t pixel_step, int64_t channel_step,
+                        const tc_image *dst)
+{
+    if (tc_is_empty(src))
+        return TC_OK;
+    const int64_t value_bytes = (int64_t)tc_type_size(src->type);
+    const int64_t low_bits = value_bytes | MAX_GATHER_UNIT | pixel_step | channel_step |
+                             src->stride | dst->stride | tc_gpu_offset(src->pixels) |
+                             tc_gpu_offset(dst->pixels);
+    const int64_t unit = low_bits & -low_bits;
+    const tc_gather_plan plan = {
+        .src_stride = src->stride,
+        .dst_stride = dst->stride,
+        .pixel_step = pixel_step,
+        .channel_step = channel_step,
+        .row_values = (tc_u32)(src->width * src->channels),
+        .height = (tc_u32)src->height,
+        .channels = (tc_u32)src->channels,
+        .log2_units_per_value = (tc_u32)__builtin_ctzll((uint64_t)(value_bytes / unit)),
+    };
+    static const char *const variants[] = {[1] = "u8", [2] = "u16", [4] = "u32"};
+    const tc_launch launch = {
+        .program = &tc_gather_program,
+        .variant = variants[unit],
+        .kernel = "tc_gather",
+        .groups = {TC_CEIL_DIV(tc_row_bytes(src) / unit, gpu->traits.group),
+                   TC_MIN(TC_CEIL_DIV(src->height, GATHER_ROWS_PER_GROUP), TC_MAX_GROUPS_YZ)},
+        .threads = gpu->traits.group,
+    };
+    return TC_LAUNCH(gpu, &launch, TC_BUFFER(src->pixels), TC_BUFFER(dst->pixels), TC_VALUE(plan));
+}

@@ -1,0 +1,22 @@
+/* OpenCL's devices, numbered GPUs first. Each lasts for the life of the process. */
+#ifndef TC_GPU_OPENCL_DEVICES_H
+#define TC_GPU_OPENCL_DEVICES_H
+
+#include "gpu/gpu.h"
+#include "gpu/opencl/api.h"
+
+typedef struct tc_opencl_device {
+    void *id;
+    void *context; /* one for all of tercel's contexts, so that they can share buffers */
+    tc_device_info info;
+    tc_gpu_traits traits;
+    bool divides_exactly; /* whether division and square roots can be rounded as on the CPU */
+} tc_opencl_device;
+
+tc_status tc_opencl_count(int *count);
+tc_status tc_opencl_describe(int index, tc_device_info *info);
+
+/* Gives the device with its context, if the kernels run on it. */
+tc_status tc_opencl_ready_device(int index, const tc_opencl_device **out);
+
+#endif

@@ -1,0 +1,32 @@
+/* The life of a tc_gpu, for the runtime: one context's stream, scratch and kernels on one device.
+ */
+#ifndef TC_GPU_SESSION_H
+#define TC_GPU_SESSION_H
+
+#include "cpu/cpu.h"
+#include "gpu/driver.h"
+
+/* `cpu` lends its threads and scratch to transfers, and outlives the result. */
+tc_status tc_gpu_open(const tc_driver *driver, tc_device device, tc_cpu *cpu, tc_gpu **out);
+
+/* Waits for queued work first. */
+void tc_gpu_close(tc_gpu *gpu);
+
+tc_status tc_gpu_set_stream(tc_gpu *gpu, void *stream);
+void *tc_gpu_stream(const tc_gpu *gpu);
+
+/* All of gpu.h, and what follows here, is used between these two. They nest. */
+tc_status tc_gpu_enter(tc_gpu *gpu);
+void tc_gpu_leave(tc_gpu *gpu, bool failed);
+
+/* Memory for a tc_storage. */
+tc_status tc_gpu_allocate(tc_gpu *gpu, size_t bytes, void **handle);
+tc_status tc_gpu_release(tc_gpu *gpu, void *handle);
+
+/* Passes a buffer on the host, and one that the driver takes for this device's. */
+tc_status tc_gpu_check(tc_gpu *gpu, tc_buffer buffer, size_t bytes);
+
+/* tc_copy_image, where at least one of the two is on this device. */
+tc_status tc_gpu_copy_image(tc_gpu *gpu, const tc_image *src, const tc_image *dst);
+
+#endif
