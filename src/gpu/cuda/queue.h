@@ -28,7 +28,7 @@ typedef struct tc_cuda_queue {
     int callers_capture_mode;
 
     /* Scratch passes from one stream to the next. */
-    bool used_stream;
+    bool ran_work; /* on `stream`, outside a graph */
     void *handover;
     enum {
         TC_NO_HANDOVER,

@@ -1,0 +1,126 @@
+#include "harness.h"
+
+static bool same_pixels(const tc_image *a, const tc_image *b)
+{
+    for (int64_t y = 0; y < a->height; y++)
+        if (memcmp(tc_row(a, y), tc_row(b, y), (size_t)tc_row_bytes(a)) != 0)
+            return false;
+    return true;
+}
+
+static tc_status round_trip(tc_test *t, tc_context *ctx, int64_t width, int64_t height,
+                            int channels, tc_type type)
+{
+    const tc_image whole = tc_test_noise(t, width + 3, height + 2, channels, type);
+    const tc_image patch = tc_test_noise(t, width, height, channels, type);
+    const tc_image back = tc_test_noise(t, width + 3, height + 2, channels, type);
+    tc_image on_device, window, host_window;
+    TC_TRY(tc_test_on_device(t, &whole, &on_device));
+    TC_TRY(tc_sub_image(&on_device, 1, 1, width, height, &window));
+    TC_TRY(tc_copy_image(ctx, &patch, &window));
+    TC_TRY(tc_copy_image(ctx, &on_device, &back));
+
+    TC_TRY(tc_sub_image(&whole, 1, 1, width, height, &host_window));
+    TC_TRY(tc_copy_image(ctx, &patch, &host_window));
+    TC_EXPECT(same_pixels(&whole, &back), "the upload into a window is wrong");
+
+    TC_TRY(tc_sub_image(&back, 2, 0, width, height, &host_window));
+    TC_TRY(tc_copy_image(ctx, &window, &host_window));
+    TC_EXPECT(same_pixels(&patch, &host_window), "the download from a window is wrong");
+    return TC_OK;
+}
+
+TC_FAULT_TEST(memory_copies_windows)
+{
+    return round_trip(t, ctx, 5, 3, 3, TC_U8);
+}
+
+TC_TEST(memory_copies_every_size_of_value)
+{
+    TC_TRY(round_trip(t, ctx, 1, 1, 1, TC_U8));
+    TC_TRY(round_trip(t, ctx, 67, 9, 1, TC_U16));
+    return round_trip(t, ctx, 33, 5, 2, TC_F64);
+}
+
+TC_TEST(memory_copies_more_than_the_staging_ring_holds)
+{
+    const tc_image src = tc_test_noise(t, 3001, 3203, 1, TC_U8);
+    const tc_image back = tc_test_noise(t, 3001, 3203, 1, TC_U8);
+    tc_image upside_down = src, on_device;
+    upside_down.pixels.offset = (src.height - 1) * src.stride;
+    upside_down.stride = -src.stride;
+    TC_TRY(tc_test_on_device(t, &upside_down, &on_device));
+    TC_TRY(tc_copy_image(ctx, &on_device, &back));
+    TC_EXPECT(same_pixels(&upside_down, &back), "the pixels changed");
+    return TC_OK;
+}
+
+TC_TEST(memory_gathers_planes)
+{
+    enum {
+        WIDTH = 70,
+        HEIGHT = 3,
+        CHANNELS = 3
+    };
+    const tc_image planes = tc_test_noise(t, WIDTH, (int64_t)HEIGHT * CHANNELS, 1, TC_U16);
+    const tc_image blank = tc_test_noise(t, WIDTH, HEIGHT, CHANNELS, TC_U16);
+    const tc_image got = tc_test_noise(t, WIDTH, HEIGHT, CHANNELS, TC_U16);
+    tc_image src, dst;
+    TC_TRY(tc_test_on_device(t, &planes, &src));
+    TC_TRY(tc_test_on_device(t, &blank, &dst));
+    src.height = HEIGHT;
+    src.channels = CHANNELS;
+    TC_TRY(tc_gather_image(ctx, &src, sizeof(tc_u16), HEIGHT * src.stride, &dst));
+    TC_TRY(tc_copy_image(ctx, &dst, &got));
+    const tc_u16 *from = planes.pixels.data, *to = got.pixels.data;
+    for (int i = 0; i < WIDTH * HEIGHT * CHANNELS; i++)
+        TC_EXPECT(to[i] == from[i % CHANNELS * WIDTH * HEIGHT + i / CHANNELS], "value %d", i);
+    return TC_OK;
+}
+
+TC_TEST(memory_refuses_bad_views)
+{
+    const tc_image good = tc_test_noise(t, 8, 8, 1, TC_U8),
+                   other = tc_test_noise(t, 8, 8, 1, TC_U8);
+    tc_image bad = good;
+    TC_EXPECT_REFUSAL(tc_copy_image(NULL, &good, &other), TC_ERR_ARGUMENT, "ctx is null");
+    TC_EXPECT_REFUSAL(tc_copy_image(ctx, NULL, &other), TC_ERR_ARGUMENT, "src is null");
+    TC_EXPECT_REFUSAL(tc_copy_image(ctx, &good, &good), TC_ERR_ARGUMENT, "overlaps");
+    bad.stride = 7;
+    TC_EXPECT_REFUSAL(tc_copy_image(ctx, &bad, &other), TC_ERR_ARGUMENT, "stride");
+    bad.stride = INT64_MIN;
+    TC_EXPECT_REFUSAL(tc_copy_image(ctx, &bad, &other), TC_ERR_ARGUMENT, "overflows");
+    bad = good;
+    bad.width = INT64_MAX;
+    TC_EXPECT_REFUSAL(tc_copy_image(ctx, &bad, &other), TC_ERR_LIMIT, "limit");
+    bad = good;
+    bad.type = (tc_type)77;
+    TC_EXPECT_REFUSAL(tc_copy_image(ctx, &bad, &other), TC_ERR_TYPE, "type");
+    bad = good;
+    bad.pixels.device = (tc_device){TC_CUDA, 900};
+    TC_EXPECT_REFUSAL(tc_copy_image(ctx, &bad, &other), TC_ERR_DEVICE, "cuda:900");
+    return TC_OK;
+}
+
+TC_TEST(memory_refuses_what_is_not_the_devices)
+{
+    const tc_image host = tc_test_noise(t, 80, 8, 1, TC_U8),
+                   dst = tc_test_noise(t, 80, 8, 1, TC_U8);
+    tc_image src = host;
+    if (tc_test_device(t).backend == TC_CUDA) {
+        src.pixels.device = tc_test_device(t);
+        TC_EXPECT_REFUSAL(tc_copy_image(ctx, &src, &dst), TC_ERR_ARGUMENT, "not CUDA memory");
+    } else if (tc_test_device(t).backend == TC_OPENCL) {
+        TC_TRY(tc_test_on_device(t, &host, &src));
+        src.pixels.offset++;
+        TC_EXPECT_REFUSAL(tc_copy_image(ctx, &src, &dst), TC_ERR_ARGUMENT, "leave their cl_mem");
+    }
+    return TC_OK;
+}
+
+TC_TEST(memory_that_runs_out_leaves_the_context_working)
+{
+    tc_storage *storage = tc_test_storage(t, tc_test_device(t));
+    TC_EXPECT_REFUSAL(tc_storage_reserve(ctx, storage, (size_t)1 << 48), TC_ERR_MEMORY, "out of");
+    return round_trip(t, ctx, 5, 3, 1, TC_U8);
+}
