@@ -46,6 +46,12 @@ TC_API tc_status tc_context_set_stream(tc_context *ctx, tc_device device, void *
 /** Get the stream or command queue that work for `device` is queued on. */
 TC_API tc_status tc_context_stream(tc_context *ctx, tc_device device, void **stream);
 
+/** Make work that is queued on `later` from now on wait for all that `earlier` holds, whoever
+ * queued it. The host does not wait. Both are streams as tc_context_set_stream takes, but not NULL.
+ *
+ * It does nothing if just one of them is being captured: a graph cannot depend on work outside. */
+TC_API tc_status tc_order_streams(tc_context *ctx, tc_device device, void *earlier, void *later);
+
 /** Wait until all work queued through this context has finished. */
 TC_API tc_status tc_context_wait(tc_context *ctx);
 

@@ -29,6 +29,7 @@ typedef struct tc_driver {
     tc_status (*open)(int index, void **queue, tc_gpu_traits *traits);
     void (*close)(void *queue);
     tc_status (*set_stream)(void *queue, void *stream);
+    tc_status (*order_streams)(void *queue, void *earlier, void *later);
     void *(*stream)(const void *queue);
     /* `capturing` says that the stream is recording a graph instead of running work. */
     tc_status (*enter)(void *queue, bool *capturing);

@@ -65,6 +65,11 @@ tc_status tc_gpu_set_stream(tc_gpu *gpu, void *stream)
     return gpu->driver->set_stream(gpu->queue, stream);
 }
 
+tc_status tc_gpu_order_streams(tc_gpu *gpu, void *earlier, void *later)
+{
+    return gpu->driver->order_streams(gpu->queue, earlier, later);
+}
+
 void *tc_gpu_stream(const tc_gpu *gpu)
 {
     return gpu->driver->stream(gpu->queue);

@@ -13,6 +13,7 @@ tc_status tc_gpu_open(const tc_driver *driver, tc_device device, tc_cpu *cpu, tc
 void tc_gpu_close(tc_gpu *gpu);
 
 tc_status tc_gpu_set_stream(tc_gpu *gpu, void *stream);
+tc_status tc_gpu_order_streams(tc_gpu *gpu, void *earlier, void *later);
 void *tc_gpu_stream(const tc_gpu *gpu);
 
 /* All of gpu.h, and what follows here, is used between these two. They nest. */

@@ -107,6 +107,17 @@ tc_status tc_context_stream(tc_context *ctx, tc_device device, void **stream)
     return TC_OK;
 }
 
+tc_status tc_order_streams(tc_context *ctx, tc_device device, void *earlier, void *later)
+{
+    TC_REQUIRE_POINTER(ctx);
+    TC_REQUIRE_POINTER(earlier);
+    TC_REQUIRE_POINTER(later);
+    TC_TRY(tc_check_drivers_usable());
+    tc_gpu *gpu = NULL;
+    TC_TRY(find_gpu(ctx, device, &gpu));
+    return earlier == later ? TC_OK : tc_gpu_order_streams(gpu, earlier, later);
+}
+
 tc_status tc_context_wait(tc_context *ctx)
 {
     TC_REQUIRE_POINTER(ctx);

@@ -35,6 +35,8 @@ static void close_queue(void *state)
                 tc_cu.cuEventDestroy(queue->marks[i]);
         if (queue->handover)
             tc_cu.cuEventDestroy(queue->handover);
+        if (queue->ordering)
+            tc_cu.cuEventDestroy(queue->ordering);
         if (queue->side_stream)
             tc_cu.cuStreamDestroy(queue->side_stream);
         if (queue->own_stream)
@@ -113,6 +115,25 @@ static tc_status set_stream(void *state, void *stream)
     TC_TRY(push_context(queue));
     const tc_status status = hand_over(queue, stream);
     pop_context(queue);
+    return status;
+}
+
+static tc_status link_streams(tc_cuda_queue *queue, void *earlier, void *later)
+{
+    int earlier_captures = 0, later_captures = 0;
+    TC_TRY(TC_CU(cuStreamIsCapturing, earlier, &earlier_captures));
+    TC_TRY(TC_CU(cuStreamIsCapturing, later, &later_captures));
+    if (earlier_captures != later_captures)
+        return TC_OK;
+    TC_TRY(record(&queue->ordering, earlier));
+    return TC_CU(cuStreamWaitEvent, later, queue->ordering, 0);
+}
+
+static tc_status order_streams(void *state, void *earlier, void *later)
+{
+    TC_TRY(push_context(state));
+    const tc_status status = link_streams(state, earlier, later);
+    pop_context(state);
     return status;
 }
 
@@ -221,6 +242,7 @@ const tc_driver tc_cuda_driver = {
     .open = open_queue,
     .close = close_queue,
     .set_stream = set_stream,
+    .order_streams = order_streams,
     .stream = get_stream,
     .enter = enter,
     .leave = leave,

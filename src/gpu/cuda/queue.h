@@ -24,6 +24,7 @@ typedef struct tc_cuda_queue {
     void *stream, *own_stream;
     void *side_stream; /* for what must happen at once while `stream` is being captured */
     void *marks[TC_QUEUE_MARKS];
+    void *ordering; /* the event of order_streams */
     bool pushed_context, capturing;
     int callers_capture_mode;
 

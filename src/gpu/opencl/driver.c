@@ -60,21 +60,27 @@ static tc_status check_callers_queue(const opencl_queue *queue, void *commands)
     return TC_OK;
 }
 
+static tc_status order_streams(void *state, void *earlier, void *later)
+{
+    void *marker = NULL;
+    TC_TRY(check_callers_queue(state, earlier));
+    TC_TRY(check_callers_queue(state, later));
+    TC_TRY(TC_CL(clEnqueueMarkerWithWaitList, earlier, 0, NULL, &marker));
+    tc_status status = TC_CL(clFlush, earlier);
+    if (status == TC_OK)
+        status = TC_CL(clEnqueueBarrierWithWaitList, later, 1, &marker, NULL);
+    tc_cl.clReleaseEvent(marker);
+    return status;
+}
+
 static tc_status set_stream(void *state, void *stream)
 {
     opencl_queue *queue = state;
-    void *commands = stream ? stream : queue->own_commands, *handover = NULL;
-    if (commands == queue->commands)
-        return TC_OK;
-    TC_TRY(check_callers_queue(queue, commands));
-    TC_TRY(TC_CL(clEnqueueMarkerWithWaitList, queue->commands, 0, NULL, &handover));
-    tc_status status = TC_CL(clFlush, queue->commands);
-    if (status == TC_OK)
-        status = TC_CL(clEnqueueBarrierWithWaitList, commands, 1, &handover, NULL);
-    tc_cl.clReleaseEvent(handover);
-    if (status == TC_OK)
-        queue->commands = commands;
-    return status;
+    void *commands = stream ? stream : queue->own_commands;
+    if (commands != queue->commands)
+        TC_TRY(order_streams(queue, queue->commands, commands));
+    queue->commands = commands;
+    return TC_OK;
 }
 
 static void *get_stream(const void *state)
@@ -219,6 +225,7 @@ const tc_driver tc_opencl_driver = {
     .open = open_queue,
     .close = close_queue,
     .set_stream = set_stream,
+    .order_streams = order_streams,
     .stream = get_stream,
     .enter = enter,
     .leave = leave,
