@@ -31,17 +31,18 @@ tcpy_context *tcpy_new_context(const char *name)
     tcpy_context *context = PyMem_Calloc(1, sizeof *context + name_bytes);
     if (!context)
         return (tcpy_context *)PyErr_NoMemory();
-    /* Loading a driver takes long enough to let other threads run. */
-    PyThreadState *thread = PyEval_SaveThread();
+    context->automatic = strcmp(name, "auto") == 0;
+    /* A named device may have a driver to load, which takes long enough to let others run. */
+    PyThreadState *thread = context->automatic ? NULL : PyEval_SaveThread();
     const tc_status status = tc_context_create(name, &context->ctx);
-    PyEval_RestoreThread(thread);
+    if (thread)
+        PyEval_RestoreThread(thread);
     if (!tcpy_check(status)) {
         PyMem_Free(context);
         return NULL;
     }
     memcpy(context->name, name, name_bytes);
     context->named = tc_context_device(context->ctx);
-    context->automatic = strcmp(name, "auto") == 0;
     context->generation = tcpy_generation;
     return context;
 }

@@ -57,6 +57,8 @@ typedef struct tcpy_context {
 extern int tcpy_generation;
 
 bool tcpy_start_contexts(void);
+
+/* Keeps the GIL if the name is "auto". */
 tcpy_context *tcpy_new_context(const char *name);
 
 /* An idle context of the calling thread. */

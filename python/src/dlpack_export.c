@@ -92,21 +92,17 @@ static DLTensor describe_tensor(const tcpy_array *array, loan *lent)
     };
 }
 
-/* The borrower's stream is only visited, as nothing here could keep it alive. */
 static bool order_borrower(tcpy_call *call, PyObject *stream)
 {
-    tcpy_stream borrowers = {(void *)TCPY_DLPACK_LEGACY_STREAM, NULL};
-    if (stream) {
-        const long long number = PyLong_AsLongLong(stream);
-        if (number == TCPY_DLPACK_NO_STREAM)
-            return !PyErr_Occurred();
-        if (number != 0)
-            borrowers.handle = PyLong_AsVoidPtr(stream);
-    } else if (call->place.backend != TC_CUDA) {
-        call->must_wait = true;
+    const long long number = stream ? PyLong_AsLongLong(stream) : 0;
+    if (number == TCPY_DLPACK_NO_STREAM)
+        return !PyErr_Occurred();
+    if (number == 0 && call->place.backend != TC_CUDA) {
+        call->must_wait = true; /* OpenCL has no default queue */
         return true;
     }
-    return tcpy_join_stream(call, call->place, borrowers, false);
+    void *handle = number ? PyLong_AsVoidPtr(stream) : (void *)TCPY_DLPACK_LEGACY_STREAM;
+    return tcpy_check(tc_order_streams(call->ctx, call->place, call->stream.handle, handle));
 }
 
 PyObject *tcpy_export_dlpack(tcpy_call *call, const tcpy_array *array, PyObject *stream,

@@ -2,26 +2,30 @@
  *
  * A call runs on the current stream of the framework that its arrays come from, and otherwise on
  * the stream where the work on its first DeviceArray ends. So a chain of calls stays on one stream
- * and needs no events. Where two streams meet, a context passes from one to the other, which
- * orders them. */
+ * and needs no events. Where two streams meet, the call's waits for the other. */
 #include "core.h"
 
-/* Two contexts that no thread owns; the GIL guards them. */
-static tcpy_context *homes;   /* its own streams are the home streams */
-static tcpy_context *janitor; /* frees storage, which may happen in the middle of any call */
+enum {
+    JANITORS = 16
+};
+
+/* Contexts that no thread owns; the GIL guards them. The first one's own streams are the home
+ * streams. The others free storage, which may happen in the middle of any call. Moving one to
+ * another stream ties the two together, so there are enough for each busy stream to keep its own.
+ */
+static tcpy_context *homes;
+static tcpy_context *janitors[JANITORS];
+
+static bool is_current(const tcpy_context *context)
+{
+    return context && context->generation == tcpy_generation;
+}
 
 static tcpy_context *shared_context(tcpy_context **context)
 {
-    if (*context && (*context)->generation == tcpy_generation)
-        return *context;
-    tcpy_context *made = tcpy_new_context("auto");
-    /* Another thread may have got there meanwhile, and handed out streams. */
-    if (made && *context && (*context)->generation == tcpy_generation) {
-        tc_context_destroy(made->ctx);
-        PyMem_Free(made);
-        return *context;
-    }
-    return made ? *context = made : NULL;
+    if (!is_current(*context))
+        *context = tcpy_new_context("auto");
+    return *context;
 }
 
 static tcpy_stream *stream_slot(tcpy_context *context, tc_device device)
@@ -58,7 +62,7 @@ void tcpy_assign_stream(tcpy_stream *target, tcpy_stream stream)
     Py_XDECREF(old_owner);
 }
 
-/* Queues the context's later work on `stream`, after all that is on its present one. */
+/* Queues the context's later work on `stream`, after its earlier work. */
 static bool follow_stream(tcpy_context *context, tc_device device, tcpy_stream stream)
 {
     tcpy_stream *present = stream_slot(context, device);
@@ -89,15 +93,17 @@ bool tcpy_join_stream(tcpy_call *call, tc_device device, tcpy_stream stream, boo
         call->on_callers_stream |= is_callers;
         return true;
     }
-    if (!follow_stream(call->context, device, stream))
-        return false;
-    call->place = device;
     call->changed_stream = !first;
     if (!first && !is_callers)
-        return follow_stream(call->context, device, call->stream);
+        return tcpy_check(tc_order_streams(call->ctx, device, stream.handle, call->stream.handle));
+    if ((!first &&
+         !tcpy_check(tc_order_streams(call->ctx, device, call->stream.handle, stream.handle))) ||
+        !follow_stream(call->context, device, stream))
+        return false;
     /* With two frameworks on two streams, the one left behind could run ahead of the call. */
     call->must_wait |= call->on_callers_stream;
     call->on_callers_stream = is_callers;
+    call->place = device;
     tcpy_assign_stream(&call->stream, stream);
     return true;
 }
@@ -109,11 +115,22 @@ bool tcpy_go_to_gpu(tcpy_call *call, tc_device device)
            (home_stream(device, &home) && tcpy_join_stream(call, device, home, false));
 }
 
+static tcpy_context *janitor_for(tcpy_stream stream)
+{
+    static unsigned moves;
+    for (int i = 0; i < JANITORS; i++)
+        for (int slot = 0; is_current(janitors[i]) && slot < janitors[i]->slot_count; slot++)
+            if (janitors[i]->slots[slot].stream.handle == stream.handle)
+                return janitors[i];
+    return shared_context(&janitors[moves++ % JANITORS]);
+}
+
 void tcpy_release_on_stream(tc_storage *storage, tcpy_stream stream)
 {
     PyObject *type = NULL, *value = NULL, *traceback = NULL;
     PyErr_Fetch(&type, &value, &traceback);
-    if (shared_context(&janitor) && follow_stream(janitor, storage->buffer.device, stream))
+    tcpy_context *janitor = janitor_for(stream);
+    if (janitor && follow_stream(janitor, storage->buffer.device, stream))
         tc_storage_release(janitor->ctx, storage);
     PyErr_Restore(type, value, traceback);
 }
