@@ -19,10 +19,10 @@ typedef struct tc_gpu_traits {
     int max_group;          /* TC_MAX_GROUP: at least 256 */
     int max_shared;         /* TC_MAX_SHARED: bytes that a kernel may declare; at least 32 KB */
     int max_dynamic_shared; /* declared and dynamic bytes together */
-    int ptx;                /* TC_PTX: NVIDIA's instruction set (75, 80, 90) on either driver, or 0 */
-    bool fp64;              /* TC_HAS_FP64 */
-    bool atomics64;         /* TC_HAS_ATOMICS64 */
-    bool handoff;           /* TC_HAS_HANDOFF: whether tc_is_last_group exists */
+    int ptx;        /* TC_PTX: NVIDIA's instruction set (75, 80, 90) on either driver, or 0 */
+    bool fp64;      /* TC_HAS_FP64 */
+    bool atomics64; /* TC_HAS_ATOMICS64 */
+    bool handoff;   /* TC_HAS_HANDOFF: whether tc_is_last_group exists */
 } tc_gpu_traits;
 
 const tc_gpu_traits *tc_gpu_traits_of(const tc_gpu *gpu);
@@ -76,7 +76,8 @@ tc_status tc_gpu_outbox(tc_gpu *gpu, size_t bytes, tc_buffer *out);
 tc_status tc_gpu_copy(tc_gpu *gpu, tc_buffer src, tc_buffer dst, size_t bytes);
 
 /* An argument for the next launch, which passes it to tc_raise_signal once all results are written.
- * Fetching from `outbox` then polls for it, which is quicker than asking the driver. */
+ * Fetching from `outbox` then polls for it, which is quicker than asking the driver, and does not
+ * wait for later launches. */
 tc_signal tc_gpu_signal(tc_gpu *gpu, tc_buffer outbox);
 
 /* Waits for all queued work. */

@@ -26,6 +26,8 @@ tc_status tc_gpu_outbox(tc_gpu *gpu, size_t bytes, tc_buffer *out)
         memset(gpu->outbox.host, 0, GRAIN);
     }
     *out = tc_gpu_buffer(gpu, (char *)gpu->outbox.host + start);
+    if (gpu->signalled_outbox == out->data)
+        gpu->signalled_outbox = NULL;
     gpu->outbox_used += TC_ROUND_UP(bytes, GRAIN);
     return TC_OK;
 }
@@ -43,6 +45,7 @@ tc_signal tc_gpu_signal(tc_gpu *gpu, tc_buffer outbox)
     if (!in_outbox(gpu, outbox))
         return (tc_signal){0, 0};
     gpu->signalled = gpu->queued + 1;
+    gpu->signalled_outbox = outbox.data;
     return (tc_signal){(uintptr_t)gpu->outbox.host, gpu->signalled};
 }
 
@@ -65,8 +68,9 @@ tc_status tc_gpu_open_outbox(tc_gpu *gpu, tc_buffer src, const void **contents)
     *contents = in_outbox(gpu, src) ? tc_host_pointer(src) : NULL;
     if (!*contents || gpu->finished == gpu->queued)
         return TC_OK;
-    if (gpu->signalled != gpu->queued || !signal_arrives(gpu))
+    const bool awaited = gpu->signalled == gpu->queued || gpu->signalled_outbox == src.data;
+    if (!awaited || !signal_arrives(gpu))
         return tc_gpu_wait(gpu);
-    gpu->finished = gpu->queued;
+    gpu->finished = TC_MAX(gpu->finished, gpu->signalled);
     return TC_OK;
 }

@@ -90,6 +90,9 @@ void tc_gpu_leave(tc_gpu *gpu, bool failed)
     /* The kernel that would have cleared them may never have been launched. */
     for (size_t i = 0; failed && i < gpu->zeroed.count; i++)
         gpu->zeroed.items[i].holds_zeros = false;
+    /* Nor may the one that a signal was made for. */
+    if (failed)
+        gpu->signalled = 0, gpu->signalled_outbox = NULL;
     if (--gpu->depth == 0)
         gpu->driver->leave(gpu->queue);
 }

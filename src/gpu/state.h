@@ -46,6 +46,7 @@ struct tc_gpu {
 
     /* Commands are counted, to know what the host has seen finish and what a signal stands for. */
     uint64_t queued, finished, signalled;
+    const void *signalled_outbox;
     tc_block outbox;
     size_t outbox_used;
 

@@ -1,0 +1,51 @@
+"""Timing lists of calls, which take turns so that their inputs are not cached. All in microseconds."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+Calls = Sequence[Callable[[], Any]]
+Wait = Callable[[], object] | None
+
+LEAST_SAMPLES = 3
+MOST_SAMPLES = 3000
+QUEUED_SAMPLES = 5
+MOST_QUEUED = 500
+
+
+def time_calls(calls: Calls, wait: Wait, seconds: float) -> float:
+    """The median time until a result can be used, after a call to warm up."""
+    clock = time.perf_counter_ns
+    samples: list[int] = []
+    calls[-1]()
+    if wait:
+        wait()
+    deadline = clock() + seconds * 1e9
+    for call in itertools.islice(itertools.cycle(calls), MOST_SAMPLES):
+        start = clock()
+        call()
+        if wait:
+            wait()
+        end = clock()
+        samples.append(end - start)
+        if end > deadline and len(samples) >= LEAST_SAMPLES:
+            break
+    return statistics.median(samples) / 1e3
+
+
+def time_queued(calls: Calls, wait: Callable[[], object], seconds: float) -> float:
+    """The median time per call, with many queued back to back."""
+    single = time_calls(calls, wait, 0)
+    count = min(max(int(seconds * 1e6 / single), 2 * LEAST_SAMPLES), MOST_QUEUED)
+    turns = itertools.cycle(calls)
+    samples = []
+    for _ in range(QUEUED_SAMPLES):
+        burst = list(itertools.islice(turns, count))
+        start = time.perf_counter_ns()
+        for call in burst:
+            call()
+        wait()
+        samples.append((time.perf_counter_ns() - start) / count)
+    return statistics.median(samples) / 1e3
