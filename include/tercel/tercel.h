@@ -14,6 +14,7 @@
 #include <tercel/memory.h>
 #include <tercel/moments.h>
 #include <tercel/reduce.h>
+#include <tercel/register.h>
 #include <tercel/resize.h>
 #include <tercel/status.h>
 #include <tercel/surf.h>

@@ -1,0 +1,155 @@
+/* Finds the keys of a group of queries for one span of the train set. A thread has four queries and
+ * four adjacent chunks. */
+#include "ops/match/copies.h"
+
+#define THREAD_QUERIES 4
+
+#if TC_HAS_MATRIX_UNITS
+#define WARP_TILES (THREAD_QUERIES / 2)
+
+TC_INLINE int thread_query(int i)
+{
+    return tc_warp() * (WARP_TILES * TILE_ROWS) + tc_lane() / 4 + 8 * i;
+}
+
+TC_INLINE int thread_first_chunk(void)
+{
+    return tc_thread() % 4 * THREAD_CHUNKS;
+}
+
+/* The warp multiplies its queries by one block of the span. Tiles go straight from the cache to
+ * registers, since the rough copy already has the order that the matrix units want. */
+TC_INLINE void score_chunk(tc_nearest_plan plan, TC_GLOBAL const tc_u32x4 *rough,
+                           TC_GLOBAL const float *biases, tc_s64 group_row, tc_s64 span_row,
+                           int chunk, float least[THREAD_QUERIES])
+{
+    float sums[WARP_TILES][2 * BLOCK_TILES][4];
+    TC_GLOBAL const tc_f32x4 *chunk_biases =
+        (TC_GLOBAL const tc_f32x4 *)(biases + span_row +
+                                     (thread_first_chunk() + chunk) * TC_CHUNK_ROWS);
+    TC_UNROLL
+    for (int t = 0; t < BLOCK_TILES; t++) {
+        const tc_f32x4 bias = chunk_biases[t];
+        TC_UNROLL
+        for (int i = 0; i < THREAD_QUERIES; i++) {
+            sums[i / 2][2 * t][i % 2 * 2] = bias.x;
+            sums[i / 2][2 * t][i % 2 * 2 + 1] = bias.y;
+            sums[i / 2][2 * t + 1][i % 2 * 2] = bias.z;
+            sums[i / 2][2 * t + 1][i % 2 * 2 + 1] = bias.w;
+        }
+    }
+    TC_GLOBAL const tc_u32x4 *queries =
+        rough + first_tile_of(plan, group_row + thread_query(0)) + tc_lane();
+    TC_GLOBAL const tc_u32x4 *trains =
+        rough + first_tile_of(plan, span_row + chunk * BLOCK_ROWS) + tc_lane();
+    _Pragma("unroll 2") for (int step = 0; step < tc_rough_steps(plan); step++)
+    {
+        TC_UNROLL
+        for (int t = 0; t < BLOCK_TILES; t++) {
+            const tc_u32x4 b = trains[step * BLOCK_STEP + t * TC_WARP];
+            TC_UNROLL
+            for (int q = 0; q < WARP_TILES; q++) {
+                const tc_u32x4 a = queries[step * BLOCK_STEP + q * TC_WARP];
+                tc_multiply_halves(sums[q][2 * t], a, b.x, b.y);
+                tc_multiply_halves(sums[q][2 * t + 1], a, b.z, b.w);
+            }
+        }
+    }
+    TC_UNROLL
+    for (int i = 0; i < THREAD_QUERIES; i++) {
+        least[i] = sums[i / 2][0][i % 2 * 2];
+        TC_UNROLL
+        for (int member = 1; member < TC_CHUNK_ROWS; member++)
+            least[i] = tc_fmin(least[i], sums[i / 2][member / 2][i % 2 * 2 + member % 2]);
+    }
+}
+
+#else
+
+TC_INLINE int thread_query(int i)
+{
+    return tc_lane() + TC_WARP * i;
+}
+
+TC_INLINE int thread_first_chunk(void)
+{
+    return tc_warp() * THREAD_CHUNKS;
+}
+
+TC_INLINE float subtract_products(float sum, tc_f32x4 a, tc_f32x4 b)
+{
+    return tc_fma(-a.w, b.w, tc_fma(-a.z, b.z, tc_fma(-a.y, b.y, tc_fma(-a.x, b.x, sum))));
+}
+
+/* In single precision, from the exact copy. A warp's threads all read the same train rows. */
+TC_INLINE void score_chunk(tc_nearest_plan plan, TC_GLOBAL const tc_f32x4 *exact,
+                           TC_GLOBAL const float *biases, TC_GLOBAL const tc_u8 *negatives,
+                           tc_s64 group_row, tc_s64 span_row, int chunk,
+                           float least[THREAD_QUERIES])
+{
+    const tc_s64 chunk_row = span_row + (thread_first_chunk() + chunk) * TC_CHUNK_ROWS;
+    TC_GLOBAL const tc_f32x4 *trains = exact + first_quad_of(plan, chunk_row);
+    float sums[THREAD_QUERIES][TC_CHUNK_ROWS] = {{0}};
+    for (int quad = 0; quad < plan.steps * STEP_QUADS; quad++) {
+        TC_UNROLL
+        for (int i = 0; i < THREAD_QUERIES; i++) {
+            const tc_f32x4 query =
+                exact[first_quad_of(plan, group_row + thread_query(i)) + quad * TC_CHUNK_ROWS];
+            TC_UNROLL
+            for (int member = 0; member < TC_CHUNK_ROWS; member++)
+                sums[i][member] = subtract_products(sums[i][member], query,
+                                                    trains[quad * TC_CHUNK_ROWS + member]);
+        }
+    }
+    TC_UNROLL
+    for (int i = 0; i < THREAD_QUERIES; i++) {
+        const bool negative = negatives[group_row + thread_query(i)];
+        least[i] = NEVER_BIAS;
+        TC_UNROLL
+        for (int member = 0; member < TC_CHUNK_ROWS; member++) {
+            /* Only a row with ALWAYS_BIAS overflows a sum, which must not outweigh that bias. */
+            const float sum = tc_fmin(sums[i][member], TC_MAX_SCREENED_SQUARE);
+            if (negatives[chunk_row + member] == negative)
+                least[i] = tc_fmin(least[i], sum + biases[chunk_row + member]);
+        }
+    }
+}
+#endif
+
+/* Groups that run together share a span, and so read it from the cache. */
+TC_KERNEL_FITTING(TC_SCREEN_THREADS, 4)
+tc_nearest_screen(tc_nearest_plan plan, tc_s32 query_groups,
+                  TC_GLOBAL const tc_f32x4 *TC_RESTRICT exact,
+                  TC_GLOBAL const tc_u32x4 *TC_RESTRICT rough,
+                  TC_GLOBAL const float *TC_RESTRICT biases,
+                  TC_GLOBAL const tc_u8 *TC_RESTRICT negatives, TC_GLOBAL tc_u16 *TC_RESTRICT keys)
+{
+    tc_await_previous_kernel();
+    const int span = (tc_u32)tc_group_x() / query_groups;
+    const int group_query = (tc_group_x() - span * query_groups) * TC_SCREEN_QUERIES;
+    const tc_s64 group_row = tc_first_query_row(plan) + group_query;
+    const tc_s64 span_row = (tc_s64)span * TC_SPAN_ROWS;
+
+    float query_biases[THREAD_QUERIES];
+    tc_u64 found[THREAD_QUERIES] = {0};
+    TC_UNROLL
+    for (int i = 0; i < THREAD_QUERIES; i++)
+        query_biases[i] = biases[group_row + thread_query(i)];
+    TC_NO_UNROLL
+    for (int chunk = 0; chunk < THREAD_CHUNKS; chunk++) {
+        float least[THREAD_QUERIES];
+#if TC_HAS_MATRIX_UNITS
+        score_chunk(plan, rough, biases, group_row, span_row, chunk, least);
+#else
+        score_chunk(plan, exact, biases, negatives, group_row, span_row, chunk, least);
+#endif
+        TC_UNROLL
+        for (int i = 0; i < THREAD_QUERIES; i++)
+            found[i] = found[i] >> 16 | (tc_u64)key_of(least[i] + query_biases[i]) << 48;
+    }
+    keys += span * TC_SPAN_CHUNKS + thread_first_chunk();
+    TC_UNROLL
+    for (int i = 0; i < THREAD_QUERIES; i++)
+        *(TC_GLOBAL tc_u64 *)(keys + (tc_s64)(group_query + thread_query(i)) *
+                                         tc_chunk_count(plan)) = found[i];
+}

@@ -1,0 +1,31 @@
+/* The vector loops of the CPU's search. */
+#ifndef TC_OPS_MATCH_SEARCH_CPU_H
+#define TC_OPS_MATCH_SEARCH_CPU_H
+
+#include "cpu/isa.h"
+#include "ops/match/nearest.h"
+#include "ops/match/nearest_math.h"
+
+/* The most queries that one call searches for: enough to hide the reading of the train set. */
+#define TC_QUERY_BLOCK 128
+
+/* Descriptors from `begin` up to `end`. */
+typedef struct tc_range {
+    int64_t begin, end;
+} tc_range;
+
+typedef struct tc_search {
+    const tc_descriptors *query, *train;
+    float *train_biases; /* NULL to measure every pair, which is quicker for very few queries */
+} tc_search;
+
+typedef struct tc_search_loops {
+    void (*find_biases)(const tc_search *search, tc_range trains);
+    /* `panels` is room for TC_QUERY_BLOCK descriptors. `best` gets one entry for each query. */
+    void (*search)(const tc_search *search, tc_range queries, tc_range trains, float *panels,
+                   tc_best_two *best);
+} tc_search_loops;
+
+TC_ISA_DECLARE(tc_search_loops, tc_search_cpu);
+
+#endif

@@ -1,0 +1,1 @@
+tercel_add_sources(consensus.c evidence.c models.c pairs.c transform.c PER_ISA errors_cpu.c)
