@@ -117,4 +117,28 @@ TC_INLINE float tc_bits_float(tc_u32 bits)
 #endif
 }
 
+#if TC_HAS_FP64
+TC_INLINE tc_u64 tc_double_bits(double value)
+{
+#if defined(__OPENCL_VERSION__)
+    return as_ulong(value);
+#else
+    tc_u64 bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+#endif
+}
+
+TC_INLINE double tc_bits_double(tc_u64 bits)
+{
+#if defined(__OPENCL_VERSION__)
+    return as_double(bits);
+#else
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+#endif
+}
+#endif
+
 #endif

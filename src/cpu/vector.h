@@ -61,35 +61,35 @@ typedef __m128i tc_x86_int;
  *   tc_vload_T, tc_vstore_T   a whole vector at any address
  *   tc_vload_first_T, tc_vstore_first_T   the first `count` lanes; the others load as zero
  *   tc_vselect_T              lanes of `yes` where `mask` is all ones, else of `no` */
-#define TC_VECTOR_TYPE(T, mask)                                                             \
-    typedef tc_##T tc_v##T __attribute__((vector_size(TC_VECTOR_BYTES)));                   \
-    typedef tc_##T tc_unaligned_##T __attribute__((aligned(1), may_alias));                 \
-    typedef tc_v##T tc_unaligned_v##T __attribute__((aligned(1), may_alias));               \
-    TC_INLINE tc_v##T tc_vsplat_##T(tc_##T value)                                           \
-    {                                                                                       \
-        return value - (tc_v##T){0};                                                        \
-    }                                                                                       \
-    TC_INLINE tc_v##T tc_vload_##T(const void *from)                                        \
-    {                                                                                       \
-        return *(const tc_unaligned_v##T *)from;                                            \
-    }                                                                                       \
-    TC_INLINE void tc_vstore_##T(void *to, tc_v##T v)                                       \
-    {                                                                                       \
-        *(tc_unaligned_v##T *)to = v;                                                       \
-    }                                                                                       \
-    TC_INLINE tc_v##T tc_vload_first_##T(const void *from, size_t count)                    \
-    {                                                                                       \
-        tc_v##T v = {0};                                                                    \
-        TC_LOAD_FIRST(v, from, (unsigned)(count * sizeof(tc_##T)));                         \
-        return v;                                                                           \
-    }                                                                                       \
-    TC_INLINE void tc_vstore_first_##T(void *to, tc_v##T v, size_t count)                   \
-    {                                                                                       \
-        TC_STORE_FIRST(to, v, (unsigned)(count * sizeof(tc_##T)));                          \
-    }                                                                                       \
-    TC_INLINE tc_v##T tc_vselect_##T(tc_v##mask chosen, tc_v##T yes, tc_v##T no)            \
-    {                                                                                       \
-        return (tc_v##T)((chosen & (tc_v##mask)yes) | (~chosen & (tc_v##mask)no));          \
+#define TC_VECTOR_TYPE(T, mask)                                                    \
+    typedef tc_##T tc_v##T __attribute__((vector_size(TC_VECTOR_BYTES)));          \
+    typedef tc_##T tc_unaligned_##T __attribute__((aligned(1), may_alias));        \
+    typedef tc_v##T tc_unaligned_v##T __attribute__((aligned(1), may_alias));      \
+    TC_INLINE tc_v##T tc_vsplat_##T(tc_##T value)                                  \
+    {                                                                              \
+        return value - (tc_v##T){0};                                               \
+    }                                                                              \
+    TC_INLINE tc_v##T tc_vload_##T(const void *from)                               \
+    {                                                                              \
+        return *(const tc_unaligned_v##T *)from;                                   \
+    }                                                                              \
+    TC_INLINE void tc_vstore_##T(void *to, tc_v##T v)                              \
+    {                                                                              \
+        *(tc_unaligned_v##T *)to = v;                                              \
+    }                                                                              \
+    TC_INLINE tc_v##T tc_vload_first_##T(const void *from, size_t count)           \
+    {                                                                              \
+        tc_v##T v = {0};                                                           \
+        TC_LOAD_FIRST(v, from, (unsigned)(count * sizeof(tc_##T)));                \
+        return v;                                                                  \
+    }                                                                              \
+    TC_INLINE void tc_vstore_first_##T(void *to, tc_v##T v, size_t count)          \
+    {                                                                              \
+        TC_STORE_FIRST(to, v, (unsigned)(count * sizeof(tc_##T)));                 \
+    }                                                                              \
+    TC_INLINE tc_v##T tc_vselect_##T(tc_v##mask chosen, tc_v##T yes, tc_v##T no)   \
+    {                                                                              \
+        return (tc_v##T)((chosen & (tc_v##mask)yes) | (~chosen & (tc_v##mask)no)); \
     }
 
 TC_VECTOR_TYPE(s8, s8)
@@ -113,11 +113,11 @@ TC_VECTOR_TYPE(f64, s64)
     {                                                        \
         return max_expression;                               \
     }
-#define TC_MIN_MAX_BY_SELECT(T, mask)                                \
+#define TC_MIN_MAX_BY_SELECT(T, mask)                               \
     TC_VECTOR_MIN_MAX(T, tc_vselect_##T((tc_v##mask)(a < b), a, b), \
                       tc_vselect_##T((tc_v##mask)(a > b), a, b))
 #if TC_X86_LEVEL
-#define TC_MIN_MAX_NATIVE(T, x86)                                \
+#define TC_MIN_MAX_NATIVE(T, x86)                                 \
     TC_VECTOR_MIN_MAX(T, TC_X86_BINARY(tc_v##T, min_##x86, a, b), \
                       TC_X86_BINARY(tc_v##T, max_##x86, a, b))
 TC_VECTOR_MIN_MAX(f32, TC_X86(min_ps)(a, b), TC_X86(max_ps)(a, b))
@@ -150,18 +150,18 @@ TC_MIN_MAX_NATIVE(u32, epu32)
 #define TC_X86_HALF(from) _mm_loadu_si128((const __m128i *)(from))
 #define TC_X86_QUARTER(from) _mm_loadl_epi64((const __m128i *)(from))
 #endif
-#define TC_WIDENING_LOAD(S, T, x86, part)                       \
-    TC_INLINE tc_v##T tc_vload_##S##_as_##T(const void *from)   \
-    {                                                           \
-        return (tc_v##T)TC_X86(x86)(part(from));                \
+#define TC_WIDENING_LOAD(S, T, x86, part)                     \
+    TC_INLINE tc_v##T tc_vload_##S##_as_##T(const void *from) \
+    {                                                         \
+        return (tc_v##T)TC_X86(x86)(part(from));              \
     }
 #else
-#define TC_WIDENING_LOAD(S, T, x86, part)                                                         \
-    TC_INLINE tc_v##T tc_vload_##S##_as_##T(const void *from)                                     \
-    {                                                                                             \
-        tc_##S narrow __attribute__((vector_size(16 / sizeof(tc_##T) * sizeof(tc_##S))));         \
-        memcpy(&narrow, from, sizeof narrow);                                                     \
-        return __builtin_convertvector(narrow, tc_v##T);                                          \
+#define TC_WIDENING_LOAD(S, T, x86, part)                                                 \
+    TC_INLINE tc_v##T tc_vload_##S##_as_##T(const void *from)                             \
+    {                                                                                     \
+        tc_##S narrow __attribute__((vector_size(16 / sizeof(tc_##T) * sizeof(tc_##S)))); \
+        memcpy(&narrow, from, sizeof narrow);                                             \
+        return __builtin_convertvector(narrow, tc_v##T);                                  \
     }
 #endif
 TC_WIDENING_LOAD(u8, u16, cvtepu8_epi16, TC_X86_HALF)
@@ -321,8 +321,8 @@ TC_INLINE tc_u64 tc_vmask_bits_8(tc_vs8 mask)
 TC_INLINE void tc_vstore_s32_as_u8(void *to, tc_vs32 v)
 {
 #if TC_X86_LEVEL == 2
-    const __m128i words =
-        _mm_packs_epi32(_mm256_castsi256_si128((__m256i)v), _mm256_extracti128_si256((__m256i)v, 1));
+    const __m128i words = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)v),
+                                          _mm256_extracti128_si256((__m256i)v, 1));
     const __m128i bytes = _mm_packus_epi16(words, words);
 #elif TC_X86_LEVEL == 1
     const __m128i words = _mm_packs_epi32((__m128i)v, (__m128i)v);
@@ -345,6 +345,80 @@ TC_INLINE void tc_vstore_u16_as_u8(void *to, tc_vu16 v)
     const narrow bytes = __builtin_convertvector(v, narrow);
 #endif
     memcpy(to, &bytes, TC_LANES_16);
+}
+
+/* Lane i is the product of the low 32 bits of a[i] and of b[i]. */
+TC_INLINE tc_vu64 tc_vmultiply_low_u32(tc_vu64 a, tc_vu64 b)
+{
+#if TC_X86_LEVEL
+    return TC_X86_BINARY(tc_vu64, mul_epu32, a, b);
+#else
+    return vmull_u32(vmovn_u64(a), vmovn_u64(b));
+#endif
+}
+
+/* tc_vwiden_S_as_T: the lanes of the first (0) or second (1) half of a vector, widened. */
+#if TC_X86_LEVEL == 3
+#define TC_HALF_OF(v, half) \
+    ((half) ? _mm512_extracti64x4_epi64((__m512i)(v), 1) : _mm512_castsi512_si256((__m512i)(v)))
+#define TC_AS_HALF_FLOATS _mm256_castsi256_ps
+#elif TC_X86_LEVEL == 2
+#define TC_HALF_OF(v, half) \
+    ((half) ? _mm256_extracti128_si256((__m256i)(v), 1) : _mm256_castsi256_si128((__m256i)(v)))
+#define TC_AS_HALF_FLOATS _mm_castsi128_ps
+#elif TC_X86_LEVEL == 1
+#define TC_HALF_OF(v, half) ((half) ? _mm_unpackhi_epi64((__m128i)(v), (__m128i)(v)) : (__m128i)(v))
+#define TC_AS_HALF_FLOATS _mm_castsi128_ps
+#endif
+
+TC_INLINE tc_vs32 tc_vwiden_s16_as_s32(tc_vs16 v, int half)
+{
+#if TC_X86_LEVEL >= 2
+    return (tc_vs32)TC_X86(cvtepi16_epi32)(TC_HALF_OF(v, half));
+#elif TC_X86_LEVEL == 1
+    return (half ? TC_X86_BINARY(tc_vs32, unpackhi_epi16, v, v)
+                 : TC_X86_BINARY(tc_vs32, unpacklo_epi16, v, v)) >>
+           16;
+#else
+    return half ? vmovl_high_s16(v) : vmovl_s16(vget_low_s16(v));
+#endif
+}
+
+TC_INLINE tc_vf64 tc_vwiden_s32_as_f64(tc_vs32 v, int half)
+{
+#if TC_X86_LEVEL
+    return TC_X86(cvtepi32_pd)(TC_HALF_OF(v, half));
+#else
+    return vcvtq_f64_s64(half ? vmovl_high_s32(v) : vmovl_s32(vget_low_s32(v)));
+#endif
+}
+
+TC_INLINE tc_vf64 tc_vwiden_f32_as_f64(tc_vf32 v, int half)
+{
+#if TC_X86_LEVEL
+    return TC_X86(cvtps_pd)(TC_AS_HALF_FLOATS(TC_HALF_OF(v, half)));
+#else
+    return half ? vcvt_high_f64_f32(v) : vcvt_f64_f32(vget_low_f32(v));
+#endif
+}
+
+/* Lane i is from[index[i]]. It reads half a vector's bytes, and each index must be among them. */
+TC_INLINE tc_vu8 tc_vspread_u8(const void *from, tc_vu8 index)
+{
+#if TC_X86_LEVEL == 3
+    const __m512i bytes = _mm512_castsi256_si512(TC_X86_HALF(from));
+    return (tc_vu8)_mm512_permutexvar_epi8((__m512i)index, bytes);
+#elif TC_X86_LEVEL == 2
+    return TC_X86_BINARY(tc_vu8, shuffle_epi8, _mm256_broadcastsi128_si256(TC_X86_HALF(from)),
+                         index);
+#elif TC_X86_LEVEL == 1
+    tc_vu8 v = {0};
+    for (int i = 0; i < TC_LANES_8; i++)
+        v[i] = ((const tc_u8 *)from)[index[i]];
+    return v;
+#else
+    return vqtbl1q_u8(vcombine_u8(vld1_u8(from), vdup_n_u8(0)), index);
+#endif
 }
 
 #endif

@@ -59,4 +59,47 @@ TC_INLINE tc_u32 tc_funnel_right(tc_u32 low, tc_u32 high, tc_u32 bits)
 #endif
 }
 
+/* |a - b| for each of the four unsigned bytes. */
+TC_INLINE tc_u32 tc_distance4_u8(tc_u32 a, tc_u32 b)
+{
+    tc_u32 distances = 0;
+#if TC_PTX
+    __asm__("vabsdiff4.u32.u32.u32 %0, %1, %2, %0;" : "+r"(distances) : "r"(a), "r"(b));
+#else
+    TC_UNROLL
+    for (int i = 0; i < 4; i++)
+        distances |= (tc_u32)abs((int)tc_byte(a, i) - (int)tc_byte(b, i)) << (8 * i);
+#endif
+    return distances;
+}
+
+/* The greater of each pair of unsigned 16-bit halves. */
+TC_INLINE tc_u32 tc_max2_u16(tc_u32 a, tc_u32 b)
+{
+#if TC_PTX >= 90
+    __asm__("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+#else
+    return (TC_MAX(a, b) & 0xffff0000) | TC_MAX(a & 0xffff, b & 0xffff);
+#endif
+}
+
+/* Each byte becomes 0x80 if it is not zero. */
+TC_INLINE tc_u32 tc_flag_bytes(tc_u32 word)
+{
+    return (((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) & 0x80808080;
+}
+
+/* Each byte becomes 0xff if it is not zero. */
+TC_INLINE tc_u32 tc_fill_bytes(tc_u32 word)
+{
+#if TC_PTX
+    word |= (word & 0x7f7f7f7f) + 0x7f7f7f7f;
+    __asm__("prmt.b32 %0, %0, 0, 0xba98;" : "+r"(word)); /* copies each byte's top bit */
+    return word;
+#else
+    return (tc_flag_bytes(word) >> 7) * 0xff;
+#endif
+}
+
 #endif
