@@ -25,12 +25,15 @@ foreach(architecture IN LISTS TERCEL_CUDA_ARCHITECTURES)
   endif()
 endforeach()
 
-# tercel_add_kernels(<name> <file> [VARIANTS <variant>...])
+# tercel_add_kernels(<name> <file> [VARIANTS <variant>...] [TARGET <other than the library>])
 #
 # Embeds a kernel file as tc_<name>_program (src/gpu/program.h): its text for OpenCL, and each
 # variant compiled for CUDA.
 function(tercel_add_kernels name file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" VARIANTS)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" TARGET VARIANTS)
+  if(NOT arg_TARGET)
+    set(arg_TARGET tercel_objects)
+  endif()
   if(NOT arg_VARIANTS)
     set(arg_VARIANTS plain)
   endif()
@@ -62,8 +65,8 @@ function(tercel_add_kernels name file)
 
   configure_file(${PROJECT_SOURCE_DIR}/cmake/program.c.in ${stem}_program.c @ONLY)
   add_custom_target(tercel_${name}_kernels DEPENDS ${embedded})
-  add_dependencies(tercel_objects tercel_${name}_kernels)
-  target_sources(tercel_objects PRIVATE ${stem}_program.c)
-  set_source_files_properties(${stem}_program.c TARGET_DIRECTORY tercel_objects
+  add_dependencies(${arg_TARGET} tercel_${name}_kernels)
+  target_sources(${arg_TARGET} PRIVATE ${stem}_program.c)
+  set_source_files_properties(${stem}_program.c TARGET_DIRECTORY ${arg_TARGET}
     PROPERTIES OBJECT_DEPENDS "${embedded}")
 endfunction()

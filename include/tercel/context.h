@@ -34,7 +34,7 @@ TC_API tc_device tc_context_device(const tc_context *ctx);
  * @param threads  0 restores the default: TERCEL_THREADS, else the CPUs this process may use. */
 TC_API tc_status tc_context_set_threads(tc_context *ctx, int threads);
 
-/** Queue later work for `device` on the caller's stream, after all that is on the current one.
+/** Queue later work for `device` on the caller's stream, after all that the context has queued.
  *
  * @param stream  A CUstream or cudaStream_t of the device's primary context (cudaStreamLegacy for
  *                the default stream), or an in-order cl_command_queue of the cl_context that the

@@ -76,6 +76,19 @@ static tc_status record(void **event, void *stream)
     return TC_CU(cuEventRecord, *event, stream);
 }
 
+static tc_status begin_handover(tc_cuda_queue *queue)
+{
+    int capturing = 0;
+    TC_TRY(TC_CU(cuStreamIsCapturing, queue->stream, &capturing));
+    /* An event recorded now would stand for the graph, not for the work before it. */
+    if (!capturing)
+        TC_TRY(record(&queue->handover, queue->stream));
+    queue->pending = capturing ? TC_HANDOVER_BY_WAIT : TC_HANDOVER_BY_EVENT;
+    queue->used_stream = false;
+    return TC_OK;
+}
+
+/* Left until the new stream runs work: a graph has its own scratch, and may not wait outside. */
 static tc_status finish_handover(tc_cuda_queue *queue)
 {
     if (queue->pending == TC_HANDOVER_BY_EVENT)
@@ -83,39 +96,22 @@ static tc_status finish_handover(tc_cuda_queue *queue)
     else if (queue->pending == TC_HANDOVER_BY_WAIT)
         TC_TRY(TC_CU(cuCtxSynchronize, ));
     queue->pending = TC_NO_HANDOVER;
+    queue->used_stream = true;
     return TC_OK;
-}
-
-/* A graph has its own scratch and may not wait for anything outside it. So the order is left
- * pending while either stream is being captured, until a call runs work again. */
-static tc_status hand_over(tc_cuda_queue *queue, void *stream)
-{
-    int old_is_captured = 0, new_is_captured = 0;
-    TC_TRY(TC_CU(cuStreamIsCapturing, queue->stream, &old_is_captured));
-    TC_TRY(TC_CU(cuStreamIsCapturing, stream, &new_is_captured));
-    if (!old_is_captured && !(new_is_captured && queue->pending == TC_HANDOVER_BY_WAIT)) {
-        TC_TRY(finish_handover(queue));
-        TC_TRY(record(&queue->handover, queue->stream));
-        queue->pending = TC_HANDOVER_BY_EVENT;
-    } else if (queue->ran_work) {
-        /* An event recorded now would stand for the graph, not for the work before it. */
-        queue->pending = TC_HANDOVER_BY_WAIT;
-    }
-    queue->ran_work = false;
-    queue->stream = stream;
-    return old_is_captured || new_is_captured ? TC_OK : finish_handover(queue);
 }
 
 static tc_status set_stream(void *state, void *stream)
 {
     tc_cuda_queue *queue = state;
     stream = stream ? stream : queue->own_stream;
-    if (stream == queue->stream)
-        return TC_OK;
-    TC_TRY(push_context(queue));
-    const tc_status status = hand_over(queue, stream);
-    pop_context(queue);
-    return status;
+    if (stream != queue->stream && queue->used_stream) {
+        TC_TRY(push_context(queue));
+        const tc_status status = begin_handover(queue);
+        pop_context(queue);
+        TC_TRY(status);
+    }
+    queue->stream = stream;
+    return TC_OK;
 }
 
 static tc_status link_streams(tc_cuda_queue *queue, void *earlier, void *later)
@@ -147,7 +143,6 @@ static tc_status inspect_stream(tc_cuda_queue *queue)
     int capturing = 0;
     TC_TRY(TC_CU(cuStreamIsCapturing, queue->stream, &capturing));
     queue->capturing = capturing != 0;
-    queue->ran_work |= !capturing;
     if (!capturing)
         return finish_handover(queue);
     /* Allocating and loading modules are otherwise forbidden during a capture. */

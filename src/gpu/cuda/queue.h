@@ -29,7 +29,7 @@ typedef struct tc_cuda_queue {
     int callers_capture_mode;
 
     /* Scratch passes from one stream to the next. */
-    bool ran_work; /* on `stream`, outside a graph */
+    bool used_stream;
     void *handover;
     enum {
         TC_NO_HANDOVER,

@@ -94,73 +94,76 @@ TC_INLINE tc_u32 tc_ballot(tc_exchange exchange, bool condition)
 }
 
 /* Combines `count` values that lie `step` apart in the exchange. */
-#define TC_DEFINE_FOLD(name, T, combine)                                         \
-    TC_INLINE tc_##T tc_fold_##name##_##T(tc_exchange from, int count, int step) \
-    {                                                                            \
-        tc_##T result = tc_unpack_##T(from[0]);                                  \
-        for (int i = 1; i < count; i++) {                                        \
-            const tc_##T other = tc_unpack_##T(from[i * step]);                  \
-            result = combine(result, other);                                     \
-        }                                                                        \
-        return result;                                                           \
+#define TC_DEFINE_FOLD(suffix, T, combine)                                   \
+    TC_INLINE tc_##T tc_fold_##suffix(tc_exchange from, int count, int step) \
+    {                                                                        \
+        tc_##T result = tc_unpack_##T(from[0]);                              \
+        for (int i = 1; i < count; i++) {                                    \
+            const tc_##T other = tc_unpack_##T(from[i * step]);              \
+            result = combine(result, other);                                 \
+        }                                                                    \
+        return result;                                                       \
     }
 
-/* Defines tc_warp_<name>_<T> and tc_group_<name>_<T>, which take (exchange, value). */
 #if TC_PTX
-#define TC_DEFINE_WARP_REDUCTION(name, T, combine)                                   \
-    TC_INLINE tc_##T tc_warp_##name##_##T(tc_exchange exchange, tc_##T value)        \
-    {                                                                                \
-        TC_UNROLL                                                                    \
-        for (int flip = TC_WARP / 2; flip > 0; flip /= 2) {                          \
+#define TC_DEFINE_WARP_REDUCTION(suffix, T, combine)                                  \
+    TC_INLINE tc_##T tc_warp_##suffix(tc_exchange exchange, tc_##T value)             \
+    {                                                                                 \
+        TC_UNROLL                                                                     \
+        for (int flip = TC_WARP / 2; flip > 0; flip /= 2) {                           \
             const tc_##T other = tc_shuffle_##T(exchange, value, tc_thread() ^ flip); \
-            value = combine(value, other);                                           \
-        }                                                                            \
-        return value;                                                                \
+            value = combine(value, other);                                            \
+        }                                                                             \
+        return value;                                                                 \
     }
-#define TC_DEFINE_GROUP_REDUCTION(name, T, combine)                            \
-    TC_DEFINE_FOLD(name, T, combine)                                           \
-    TC_INLINE tc_##T tc_group_##name##_##T(tc_exchange exchange, tc_##T value) \
-    {                                                                          \
-        value = tc_warp_##name##_##T(exchange, value);                         \
-        tc_barrier();                                                          \
-        if (tc_lane() == 0)                                                    \
-            exchange[tc_warp()] = tc_pack_##T(value);                          \
-        tc_barrier();                                                          \
-        return tc_fold_##name##_##T(exchange, tc_threads() / TC_WARP, 1);      \
+#define TC_DEFINE_GROUP_REDUCTION(suffix, T, combine)                      \
+    TC_DEFINE_FOLD(suffix, T, combine)                                     \
+    TC_INLINE tc_##T tc_group_##suffix(tc_exchange exchange, tc_##T value) \
+    {                                                                      \
+        value = tc_warp_##suffix(exchange, value);                         \
+        tc_barrier();                                                      \
+        if (tc_lane() == 0)                                                \
+            exchange[tc_warp()] = tc_pack_##T(value);                      \
+        tc_barrier();                                                      \
+        return tc_fold_##suffix(exchange, tc_threads() / TC_WARP, 1);      \
     }
 #else
-#define TC_DEFINE_WARP_REDUCTION(name, T, combine)                                       \
-    TC_DEFINE_FOLD(name, T, combine)                                                     \
-    TC_INLINE tc_##T tc_warp_##name##_##T(tc_exchange exchange, tc_##T value)            \
-    {                                                                                    \
-        const tc_exchange mine = exchange + tc_warp() * TC_WARP;                         \
-        tc_publish(exchange, tc_pack_##T(value));                                        \
-        if (tc_lane() == 0)                                                              \
-            mine[0] = tc_pack_##T(tc_fold_##name##_##T(mine, TC_WARP, 1));               \
-        tc_barrier();                                                                    \
-        return tc_unpack_##T(mine[0]);                                                   \
+#define TC_DEFINE_WARP_REDUCTION(suffix, T, combine)                      \
+    TC_DEFINE_FOLD(suffix, T, combine)                                    \
+    TC_INLINE tc_##T tc_warp_##suffix(tc_exchange exchange, tc_##T value) \
+    {                                                                     \
+        const tc_exchange mine = exchange + tc_warp() * TC_WARP;          \
+        tc_publish(exchange, tc_pack_##T(value));                         \
+        if (tc_lane() == 0)                                               \
+            mine[0] = tc_pack_##T(tc_fold_##suffix(mine, TC_WARP, 1));    \
+        tc_barrier();                                                     \
+        return tc_unpack_##T(mine[0]);                                    \
     }
-#define TC_DEFINE_GROUP_REDUCTION(name, T, combine)                                \
-    TC_INLINE tc_##T tc_group_##name##_##T(tc_exchange exchange, tc_##T value)     \
-    {                                                                              \
-        tc_warp_##name##_##T(exchange, value);                                     \
-        return tc_fold_##name##_##T(exchange, tc_threads() / TC_WARP, TC_WARP);    \
+#define TC_DEFINE_GROUP_REDUCTION(suffix, T, combine)                       \
+    TC_INLINE tc_##T tc_group_##suffix(tc_exchange exchange, tc_##T value)  \
+    {                                                                       \
+        tc_warp_##suffix(exchange, value);                                  \
+        return tc_fold_##suffix(exchange, tc_threads() / TC_WARP, TC_WARP); \
     }
 #endif
-#define TC_DEFINE_REDUCTION(name, T, combine)  \
-    TC_DEFINE_WARP_REDUCTION(name, T, combine) \
-    TC_DEFINE_GROUP_REDUCTION(name, T, combine)
+/* Defines tc_warp_<name>_<T> and tc_group_<name>_<T>, which take (exchange, value). The name is
+ * pasted at once, as some OpenCL compilers make min and max macros. */
+#define TC_DEFINE_REDUCTION(name, T, combine)        \
+    TC_DEFINE_WARP_REDUCTION(name##_##T, T, combine) \
+    TC_DEFINE_GROUP_REDUCTION(name##_##T, T, combine)
 
 #if TC_PTX >= 80
-#define TC_DEFINE_U32_REDUCTION(name, combine, instruction)                                  \
-    TC_INLINE tc_u32 tc_warp_##name##_u32(tc_exchange exchange, tc_u32 value)                \
-    {                                                                                        \
+#define TC_DEFINE_U32_REDUCTION(name, combine, instruction)                                   \
+    TC_INLINE tc_u32 tc_warp_##name##_u32(tc_exchange exchange, tc_u32 value)                 \
+    {                                                                                         \
         __asm__ volatile("redux.sync." instruction ".u32 %0, %0, 0xffffffff;" : "+r"(value)); \
-        return value;                                                                        \
-    }                                                                                        \
-    TC_DEFINE_GROUP_REDUCTION(name, u32, combine)
+        return value;                                                                         \
+    }                                                                                         \
+    TC_DEFINE_GROUP_REDUCTION(name##_u32, u32, combine)
 #else
-#define TC_DEFINE_U32_REDUCTION(name, combine, instruction) TC_DEFINE_REDUCTION(name, u32, combine)
+#define TC_DEFINE_U32_REDUCTION(name, combine, instruction) \
+    TC_DEFINE_WARP_REDUCTION(name##_u32, u32, combine)      \
+    TC_DEFINE_GROUP_REDUCTION(name##_u32, u32, combine)
 #endif
 
 #define TC_ADD(a, b) ((a) + (b))
