@@ -228,6 +228,18 @@ TC_INLINE tc_vf32 tc_vconvert_f32(tc_vs32 v)
     return __builtin_convertvector(v, tc_vf32);
 }
 
+TC_INLINE tc_vf64 tc_vconvert_f64(tc_vs64 v)
+{
+#if TC_X86_LEVEL == 1 || TC_X86_LEVEL == 2
+    /* Each half becomes the low bits of a double; only the last addition rounds. */
+    const tc_vu64 low = ((tc_vu64)v & UINT32_MAX) | (tc_vu64)tc_vsplat_f64(0x1p52);
+    const tc_vu64 high = ((tc_vu64)v >> 32) ^ (tc_vu64)tc_vsplat_f64(0x1p84 + 0x1p63);
+    return ((tc_vf64)high - (0x1p84 + 0x1p63 + 0x1p52)) + (tc_vf64)low;
+#else
+    return __builtin_convertvector(v, tc_vf64);
+#endif
+}
+
 /* Towards zero. */
 TC_INLINE tc_vs32 tc_vtruncate_s32(tc_vf32 v)
 {

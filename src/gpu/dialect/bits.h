@@ -102,4 +102,20 @@ TC_INLINE tc_u32 tc_fill_bytes(tc_u32 word)
 #endif
 }
 
+/* The bits of the double nearest to an integer, which need no fp64. */
+TC_INLINE tc_u64 tc_f64_bits_of_s64(tc_s64 value)
+{
+#if defined(__CUDACC__)
+    return (tc_u64)__double_as_longlong((double)value);
+#elif TC_HAS_FP64
+    return as_ulong((double)value);
+#else
+    const tc_u64 magnitude = abs(value), zeros = clz(magnitude), normal = magnitude << zeros;
+    const tc_u64 kept = normal >> 11, dropped = normal & 0x7ff;
+    /* The leading one, and a carry from rounding, add to the exponent. */
+    const tc_u64 bits = ((1023 + 62 - zeros) << 52) + kept + (dropped + (kept & 1) > 0x400);
+    return value ? (tc_u64)(value < 0) << 63 | bits : 0;
+#endif
+}
+
 #endif

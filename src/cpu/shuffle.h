@@ -1,0 +1,58 @@
+/* Moving values between the lanes of vectors. */
+#ifndef TC_CPU_SHUFFLE_H
+#define TC_CPU_SHUFFLE_H
+
+#include "cpu/vector.h"
+
+/* Lane i is lane index[i] of `low` followed by `high`. Meant for indices that are constant after
+ * inlining, for which the compiler picks the instructions. */
+TC_INLINE tc_vu32 tc_vshuffle_u32(tc_vu32 low, tc_vu32 high, tc_vs32 index)
+{
+#if defined(__clang__)
+    tc_vu32 v = {0};
+    TC_UNROLL
+    for (int i = 0; i < TC_LANES_32; i++)
+        v[i] = index[i] < TC_LANES_32 ? low[index[i]] : high[index[i] - TC_LANES_32];
+    return v;
+#else
+    return __builtin_shuffle(low, high, index);
+#endif
+}
+
+/* Loads TC_LANES_32 pixels of three bytes, one into each lane, whose top byte is then arbitrary.
+ * Nothing further is read. */
+TC_INLINE tc_vu32 tc_vload_triples(const void *from)
+{
+    const tc_u8 *bytes = from;
+#if TC_X86_LEVEL == 3
+    const tc_vs32 order = tc_viota_s32() * 0x03030303 + 0x02020100;
+    return (tc_vu32)_mm512_permutexvar_epi8((__m512i)order, (__m512i)tc_vload_first_u8(bytes, 48));
+#elif TC_X86_LEVEL == 2
+    const tc_vs32 order = (tc_vs32){0, 3, 6, 9, 4, 7, 10, 13} * 0x01010101 + 0x02020100;
+    const __m256i halves = _mm256_loadu2_m128i((const __m128i *)(bytes + 8), from);
+    return (tc_vu32)_mm256_shuffle_epi8(halves, (__m256i)order);
+#else
+    const tc_vu64 pairs = {*(const tc_unaligned_u64 *)bytes,
+                           *(const tc_unaligned_u64 *)(bytes + 4) >> 16};
+    return (tc_vu32)((pairs & UINT32_MAX) | pairs >> 24 << 32);
+#endif
+}
+
+/* Stores the three low bytes of each lane. Nothing further is written. */
+TC_INLINE void tc_vstore_triples(void *to, tc_vu32 v)
+{
+#if TC_X86_LEVEL >= 2
+    const tc_vs32 word = tc_viota_s32();
+    const tc_vs32 within_quarter = (((word & 3) == 0) & 0x04020100) | (((word & 3) == 1) & 0x09080605) |
+                                   (((word & 3) == 2) & 0x0e0d0c0a);
+    v = TC_X86_BINARY(tc_vu32, shuffle_epi8, v, within_quarter);
+    v = tc_vshuffle_u32(v, v, word + word / 3);
+    tc_vstore_first_u32(to, v, TC_LANES_32 / 4 * 3);
+#else
+    const tc_vu64 pairs = ((tc_vu64)v & 0xffffff) | ((tc_vu64)v >> 32 & 0xffffff) << 24;
+    *(tc_unaligned_u64 *)to = pairs[0] | pairs[1] << 48;
+    *(tc_unaligned_u32 *)((tc_u8 *)to + 8) = (tc_u32)(pairs[1] >> 16);
+#endif
+}
+
+#endif
