@@ -12,6 +12,12 @@ from tercel._core import empty as empty
 from tercel._core import set_threads as set_threads
 from tercel._core import synchronize as synchronize
 from tercel._core import to_device as to_device
+from tercel._core.match import Matches as Matches
+from tercel._core.match import Neighbours as Neighbours
 from tercel._devices import Device as Device
 from tercel._devices import Devices as Devices
 from tercel._devices import devices as devices
+from tercel._match import match as match
+from tercel._match import nearest as nearest
+from tercel._register import Transform as Transform
+from tercel._register import estimate_transform as estimate_transform
