@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <stddef.h>
 
 #include "binding.h"
