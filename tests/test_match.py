@@ -81,7 +81,9 @@ HARD_SETS = {
     "large": lambda count, seed: 1e17 * normal(count, 64, seed),
     "too large to square": lambda count, seed: 1e21 + 1e16 * normal(count, 64, seed),
     "small": lambda count, seed: 1e-17 * normal(count, 64, seed),
-    "mixed scales": lambda count, seed: normal(count, 64, seed) * np.exp(6 * normal(count, 1, seed)),
+    "mixed scales": lambda count, seed: (
+        normal(count, 64, seed) * np.exp(6 * normal(count, 1, seed))
+    ),
     "some huge": lambda count, seed: with_rows(normal(count, 64, seed), 3e30),
     "some infinite": lambda count, seed: with_rows(normal(count, 64, seed), np.inf),
     "some NaN": lambda count, seed: with_rows(normal(count, 64, seed), np.nan),
@@ -150,7 +152,9 @@ def test_ratio_test_and_cross_check_agree_with_opencv(device):
     distinct = [(a.queryIdx, a.trainIdx) for a, b in nearest if a.distance < 0.75 * b.distance]
     mutual = [(m.queryIdx, m.trainIdx) for m in cv2.BFMatcher(crossCheck=True).match(query, train)]
     assert as_pairs(tercel.match(query, train, device=device)) == distinct
-    assert as_pairs(tercel.match(query, train, ratio=None, cross_check=True, device=device)) == mutual
+    assert (
+        as_pairs(tercel.match(query, train, ratio=None, cross_check=True, device=device)) == mutual
+    )
     both = tercel.match(query, train, cross_check=True, device=device)
     assert as_pairs(both) == sorted(set(distinct) & set(mutual))
 

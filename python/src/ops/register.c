@@ -50,10 +50,14 @@ static const tc_point *first_point(const tcpy_array *points)
 }
 
 TCPY_FUNCTION(estimate_transform,
-              "(a, b, model, threshold, confidence, max_iterations, max_chance, seed, device)",
+              "(a, b, model, threshold, confidence, max_iterations, max_chance, seed, device=None)",
               "Return (matrix, inliers, residual), or None.")
 {
-    enum { A, B, MODEL };
+    enum {
+        A,
+        B,
+        MODEL
+    };
     tcpy_array a, b, inliers;
     tc_estimate_options options = tc_estimate_defaults();
     if (!read_points(call, A, &a) || !read_points(call, B, &b) ||
@@ -64,9 +68,9 @@ TCPY_FUNCTION(estimate_transform,
                             (long long)a.shape[0], (long long)b.shape[0]);
     tc_transform transform;
     if (!tcpy_new_array(call, a.data.device, TC_U8, TCPY_SHAPE(a.shape[0]), &inliers) ||
-        !TCPY_RUN(call,
-                  tc_estimate_transform(call->ctx, first_point(&a), first_point(&b),
-                                        (size_t)a.shape[0], &options, &transform, inliers.data.data)))
+        !TCPY_RUN(call, tc_estimate_transform(call->ctx, first_point(&a), first_point(&b),
+                                              (size_t)a.shape[0], &options, &transform,
+                                              inliers.data.data)))
         return NULL;
     if (!transform.found)
         Py_RETURN_NONE;

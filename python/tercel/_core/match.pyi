@@ -17,17 +17,17 @@ class Matches(NamedTuple):
 def nearest(
     query: Array,
     train: Array,
-    query_signs: Array | None,
-    train_signs: Array | None,
-    out: Array | None,
-    device: DeviceName | None,
+    query_signs: Array | None = None,
+    train_signs: Array | None = None,
+    out: Array | None = None,
+    device: DeviceName | None = None,
 ) -> Neighbours: ...
 def match(
     query: Array,
     train: Array,
-    query_signs: Array | None,
-    train_signs: Array | None,
-    ratio: float | None,
-    cross_check: bool,
-    device: DeviceName | None,
+    query_signs: Array | None = None,
+    train_signs: Array | None = None,
+    ratio: float | None = None,
+    cross_check: bool = False,
+    device: DeviceName | None = None,
 ) -> Matches: ...

@@ -12,5 +12,5 @@ def estimate_transform(
     max_iterations: int,
     max_chance: float,
     seed: int,
-    device: DeviceName | None,
+    device: DeviceName | None = None,
 ) -> tuple[NDArray[np.float64], NDArray[np.uint8], float] | None: ...
