@@ -5,7 +5,7 @@
 #ifndef TC_CORE_PORTABLE_H
 #define TC_CORE_PORTABLE_H
 
-#if defined(__OPENCL_VERSION__)
+#if defined(__OPENCL_C_VERSION__)
 
 #pragma OPENCL FP_CONTRACT OFF
 #if TC_HAS_FP64
@@ -97,7 +97,7 @@ typedef double tc_f64;
 
 TC_INLINE tc_u32 tc_float_bits(float value)
 {
-#if defined(__OPENCL_VERSION__)
+#if defined(__OPENCL_C_VERSION__)
     return as_uint(value);
 #else
     tc_u32 bits;
@@ -108,7 +108,7 @@ TC_INLINE tc_u32 tc_float_bits(float value)
 
 TC_INLINE float tc_bits_float(tc_u32 bits)
 {
-#if defined(__OPENCL_VERSION__)
+#if defined(__OPENCL_C_VERSION__)
     return as_float(bits);
 #else
     float value;
@@ -120,7 +120,7 @@ TC_INLINE float tc_bits_float(tc_u32 bits)
 #if TC_HAS_FP64
 TC_INLINE tc_u64 tc_double_bits(double value)
 {
-#if defined(__OPENCL_VERSION__)
+#if defined(__OPENCL_C_VERSION__)
     return as_ulong(value);
 #else
     tc_u64 bits;
@@ -131,7 +131,7 @@ TC_INLINE tc_u64 tc_double_bits(double value)
 
 TC_INLINE double tc_bits_double(tc_u64 bits)
 {
-#if defined(__OPENCL_VERSION__)
+#if defined(__OPENCL_C_VERSION__)
     return as_double(bits);
 #else
     double value;

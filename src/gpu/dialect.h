@@ -1,5 +1,6 @@
 /* The kernel dialect: C that compiles as CUDA and as OpenCL C 1.2. Only this header and those in
- * dialect/ know which. tc_gpu_traits lists the macros that describe the device. */
+ * dialect/ know which. tc_gpu_traits lists the macros that describe the device.
+ * OpenCL C has no variadic macros, though some compilers allow them. */
 #ifndef TC_GPU_DIALECT_H
 #define TC_GPU_DIALECT_H
 
@@ -43,7 +44,8 @@
 #define tc_groups_z() ((int)gridDim.z)
 #define tc_barrier() __syncthreads()
 
-#define TC_MAKE(type, ...) (type{__VA_ARGS__})
+#define TC_MAKE2(type, x, y) (type{x, y})
+#define TC_MAKE4(type, x, y, z, w) (type{x, y, z, w})
 
 #else
 
@@ -64,13 +66,14 @@
 #define tc_groups_z() ((int)get_num_groups(2))
 #define tc_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-#define TC_MAKE(type, ...) ((type)(__VA_ARGS__))
+#define TC_MAKE2(type, x, y) ((type)(x, y))
+#define TC_MAKE4(type, x, y, z, w) ((type)(x, y, z, w))
 
 #endif
 
 #define TC_ALIGNED(bytes) __attribute__((aligned(bytes)))
 
-/* For wide, aligned loads and stores. Use the members x, y, z and w, TC_MAKE(type, x, y, ...), and
+/* For wide, aligned loads and stores. Use the members x, y, z and w, TC_MAKE2 and TC_MAKE4, and
  * no arithmetic: CUDA has none. */
 typedef uint2 tc_u32x2;
 typedef uint4 tc_u32x4;

@@ -22,7 +22,7 @@ tc_try_dialect(TC_BUFFER_PARAMETERS(words), TC_BUFFER_PARAMETERS(results),
     *out++ = (tc_u32)(tc_group_sum_u64(exchange, word) >> 8);
     *out++ = tc_group_scan_u32(exchange, word, &total);
     *out++ = total;
-    mirror[tc_thread()] = TC_MAKE(tc_u32x4, 0, 0, 0, word);
+    mirror[tc_thread()] = TC_MAKE4(tc_u32x4, 0, 0, 0, word);
     tc_barrier();
     *out = mirror[THREADS - 1 - tc_thread()].w;
 }

@@ -22,7 +22,7 @@ TC_INLINE tc_f32x2 tc_unpack_halves(tc_u32 pair)
     __asm__("{ .reg .b16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h; }"
             : "=f"(low), "=f"(high)
             : "r"(pair));
-    return TC_MAKE(tc_f32x2, low, high);
+    return TC_MAKE2(tc_f32x2, low, high);
 }
 
 /* sums += a * b for a whole warp, where a is 16 x 16, b is 16 x 8 and sums is 16 x 8. Products are

@@ -106,8 +106,11 @@ static tc_status allocate(void *state, tc_memory_kind kind, size_t bytes, tc_blo
     const bool pinned = kind == TC_PINNED_MEMORY;
     const uint64_t flags = TC_CL_MEM_READ_WRITE | (pinned ? TC_CL_MEM_ALLOC_HOST_PTR : 0);
     tc_block made = {.bytes = bytes};
-    tc_status status =
-        TC_CL_CREATE(made.handle, clCreateBuffer, queue->device->context, flags, bytes, NULL);
+    /* Some drivers allocate lazily, and would take any size here. */
+    tc_status status = TC_ERR_MEMORY;
+    if (bytes <= queue->device->info.memory_bytes)
+        status =
+            TC_CL_CREATE(made.handle, clCreateBuffer, queue->device->context, flags, bytes, NULL);
     if (status == TC_ERR_MEMORY)
         return TC_FAIL(status, "out of device memory: %zu bytes were needed in one buffer", bytes);
     TC_TRY(status);

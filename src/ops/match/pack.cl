@@ -61,7 +61,7 @@ TC_INLINE tc_u32 sign_penalty(bool negative, bool is_query)
 
 TC_INLINE tc_f32x4 load_quad(TC_GLOBAL const float *values, int first, int length)
 {
-    return TC_MAKE(
+    return TC_MAKE4(
         tc_f32x4, first < length ? values[first] : 0, first + 1 < length ? values[first + 1] : 0,
         first + 2 < length ? values[first + 2] : 0, first + 3 < length ? values[first + 3] : 0);
 }
