@@ -1,0 +1,49 @@
+#include <pthread.h>
+
+#include "cpu/pool.h"
+#include "harness.h"
+
+enum {
+    TASKS = 200,
+    WORKERS = 4,
+    CALLERS = 3,
+    ROUNDS = 50
+};
+
+/* Plain counters, so that ThreadSanitizer sees any task or worker number that is used twice. */
+typedef struct tally {
+    int by_task[TASKS], by_worker[WORKERS];
+} tally;
+
+static void count_task(void *argument, size_t index, int worker)
+{
+    tally *counts = argument;
+    counts->by_task[index]++;
+    counts->by_worker[worker]++;
+}
+
+static void *run_rounds(void *counts)
+{
+    for (int round = 0; round < ROUNDS; round++)
+        tc_parallel_for(1 + round % WORKERS, TASKS, count_task, counts);
+    return NULL;
+}
+
+TC_TEST(pool_runs_each_task_once_for_racing_callers)
+{
+    tally counts[CALLERS] = {0};
+    pthread_t callers[CALLERS];
+    for (int i = 0; i < CALLERS; i++)
+        TC_EXPECT(pthread_create(&callers[i], NULL, run_rounds, &counts[i]) == 0, "no thread");
+    for (int i = 0; i < CALLERS; i++)
+        pthread_join(callers[i], NULL);
+    for (int i = 0; i < CALLERS; i++) {
+        int total = 0;
+        for (int worker = 0; worker < WORKERS; worker++)
+            total += counts[i].by_worker[worker];
+        TC_EXPECT(total == TASKS * ROUNDS, "caller %d's workers ran %d tasks", i, total);
+        for (int task = 0; task < TASKS; task++)
+            TC_EXPECT(counts[i].by_task[task] == ROUNDS, "task %d of caller %d", task, i);
+    }
+    return TC_OK;
+}
