@@ -433,4 +433,29 @@ TC_INLINE tc_vu8 tc_vspread_u8(const void *from, tc_vu8 index)
 #endif
 }
 
+/* The sum of the lanes, in an order that depends only on the instruction set. */
+TC_INLINE double tc_vsum_f64(tc_vf64 v)
+{
+#if TC_X86_LEVEL == 3
+    return _mm512_reduce_add_pd(v);
+#elif TC_X86_LEVEL == 2
+    const __m128d halves = _mm256_castpd256_pd128(v) + _mm256_extractf128_pd(v, 1);
+    return halves[0] + halves[1];
+#else
+    return v[0] + v[1];
+#endif
+}
+
+/* Start to fetch the cache line `ahead` bytes on, which may be outside any image: into the first
+ * level, or for a line that is not needed soon into the second. */
+TC_INLINE void tc_prefetch(const void *from, ptrdiff_t ahead)
+{
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead));
+}
+
+TC_INLINE void tc_prefetch_far(const void *from, ptrdiff_t ahead)
+{
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead), 0, 2);
+}
+
 #endif
