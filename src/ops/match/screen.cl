@@ -17,13 +17,37 @@ TC_INLINE int thread_first_chunk(void)
     return tc_thread() % 4 * THREAD_CHUNKS;
 }
 
-/* The warp multiplies its queries by one block of the span. Tiles go straight from the cache to
- * registers, since the rough copy already has the order that the matrix units want. */
+/* Tiles go straight from the cache to registers, since the rough copy already has the order that
+ * the matrix units want. */
+TC_INLINE void multiply_step(float sums[WARP_TILES][2 * BLOCK_TILES][4],
+                             TC_GLOBAL const tc_u32x4 *queries, TC_GLOBAL const tc_u32x4 *trains)
+{
+    TC_UNROLL
+    for (int t = 0; t < BLOCK_TILES; t++) {
+        const tc_u32x4 b = trains[t * TC_WARP];
+        TC_UNROLL
+        for (int q = 0; q < WARP_TILES; q++) {
+            tc_multiply_halves(sums[q][2 * t], queries[q * TC_WARP], b.x, b.y);
+            tc_multiply_halves(sums[q][2 * t + 1], queries[q * TC_WARP], b.z, b.w);
+        }
+    }
+}
+
+/* The warp multiplies its queries by one block of the span. */
 TC_INLINE void score_chunk(tc_nearest_plan plan, TC_GLOBAL const tc_u32x4 *rough,
                            TC_GLOBAL const float *biases, tc_s64 group_row, tc_s64 span_row,
                            int chunk, float least[THREAD_QUERIES])
 {
-    float sums[WARP_TILES][2 * BLOCK_TILES][4];
+    TC_GLOBAL const tc_u32x4 *queries =
+        rough + first_tile_of(plan, group_row + thread_query(0)) + tc_lane();
+    TC_GLOBAL const tc_u32x4 *trains =
+        rough + first_tile_of(plan, span_row + chunk * BLOCK_ROWS) + tc_lane();
+    float sums[WARP_TILES][2 * BLOCK_TILES][4] = {{{0}}};
+    multiply_step(sums, queries, trains);
+    TC_NO_UNROLL
+    for (int step = 1; step < tc_rough_steps(plan); step++)
+        multiply_step(sums, queries += BLOCK_STEP, trains += BLOCK_STEP);
+
     TC_GLOBAL const tc_f32x4 *chunk_biases =
         (TC_GLOBAL const tc_f32x4 *)(biases + span_row +
                                      (thread_first_chunk() + chunk) * TC_CHUNK_ROWS);
@@ -32,35 +56,12 @@ TC_INLINE void score_chunk(tc_nearest_plan plan, TC_GLOBAL const tc_u32x4 *rough
         const tc_f32x4 bias = chunk_biases[t];
         TC_UNROLL
         for (int i = 0; i < THREAD_QUERIES; i++) {
-            sums[i / 2][2 * t][i % 2 * 2] = bias.x;
-            sums[i / 2][2 * t][i % 2 * 2 + 1] = bias.y;
-            sums[i / 2][2 * t + 1][i % 2 * 2] = bias.z;
-            sums[i / 2][2 * t + 1][i % 2 * 2 + 1] = bias.w;
+            const float *left = &sums[i / 2][2 * t][i % 2 * 2];
+            const float *right = &sums[i / 2][2 * t + 1][i % 2 * 2];
+            const float score = tc_fmin(tc_fmin(left[0] + bias.x, left[1] + bias.y),
+                                        tc_fmin(right[0] + bias.z, right[1] + bias.w));
+            least[i] = t == 0 ? score : tc_fmin(least[i], score);
         }
-    }
-    TC_GLOBAL const tc_u32x4 *queries =
-        rough + first_tile_of(plan, group_row + thread_query(0)) + tc_lane();
-    TC_GLOBAL const tc_u32x4 *trains =
-        rough + first_tile_of(plan, span_row + chunk * BLOCK_ROWS) + tc_lane();
-    _Pragma("unroll 2") for (int step = 0; step < tc_rough_steps(plan); step++)
-    {
-        TC_UNROLL
-        for (int t = 0; t < BLOCK_TILES; t++) {
-            const tc_u32x4 b = trains[step * BLOCK_STEP + t * TC_WARP];
-            TC_UNROLL
-            for (int q = 0; q < WARP_TILES; q++) {
-                const tc_u32x4 a = queries[step * BLOCK_STEP + q * TC_WARP];
-                tc_multiply_halves(sums[q][2 * t], a, b.x, b.y);
-                tc_multiply_halves(sums[q][2 * t + 1], a, b.z, b.w);
-            }
-        }
-    }
-    TC_UNROLL
-    for (int i = 0; i < THREAD_QUERIES; i++) {
-        least[i] = sums[i / 2][0][i % 2 * 2];
-        TC_UNROLL
-        for (int member = 1; member < TC_CHUNK_ROWS; member++)
-            least[i] = tc_fmin(least[i], sums[i / 2][member / 2][i % 2 * 2 + member % 2]);
     }
 }
 

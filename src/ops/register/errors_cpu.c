@@ -43,8 +43,8 @@ static double total_loss(const tc_pairs *pairs, const tc_hypothesis *hypothesis,
     tc_vf64 total = {0};
     for (size_t i = begin; i < end; i += TC_LANES_64) {
         const tc_vf64 t = relative_square(pairs, project(pairs, hypothesis, i).square);
-        /* 1 - (1 - t)^3, in a form that keeps a tiny t. */
-        total += t * (3 + t * (t - 3)) * tc_vload_f64(pairs->votes + i);
+        /* 1 - (1 - t)^2, in a form that keeps a tiny t. */
+        total += t * (2 - t) * tc_vload_f64(pairs->votes + i);
     }
     return sum_of_lanes(total);
 }
@@ -80,7 +80,7 @@ TC_INLINE void add_pairs(sums *total, projection p, tc_vf64 t)
     const tc_vf64 errors[3] = {error_u, error_v, -(u * error_u + v * error_v)};
     TC_UNROLL
     for (int i = 0; i < 3; i++) {
-        const tc_vf64 weighted = (1 - t) * (1 - t) * or_zero(inlier, p.scaled[i]);
+        const tc_vf64 weighted = (1 - t) * or_zero(inlier, p.scaled[i]);
         TC_UNROLL
         for (int row = 0; row < 3; row++)
             total->gradient[row][i] = tc_vmad_f64(weighted, errors[row], total->gradient[row][i]);

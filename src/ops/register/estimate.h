@@ -59,7 +59,8 @@ typedef struct tc_normal_equations {
     double matrix[TC_ENTRIES][TC_ENTRIES], gradient[TC_ENTRIES];
 } tc_normal_equations;
 
-/* A pair's loss is Tukey's biweight of its error: it rises from 0, and is 1 from the threshold on.
+/* A pair's loss is 1 - (1 - t)^2, where t is (error / threshold)^2, and at most 1. Since it levels
+ * off smoothly, refinement reaches one result from any nearby start.
  * `begin` is a multiple of TC_PAIR_BLOCK; so is `end`, unless it is the count. */
 typedef struct tc_error_loops {
     /* Each loss times its vote, summed. */
