@@ -5,18 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.data import shared
+from support.data import GRAF_HOMOGRAPHY, shared
 from support.devices import is_real_gpu
 
 import tercel
-
-GRAF_HOMOGRAPHY = np.array(
-    [
-        [0.76285898, -0.29922929, 225.67123],
-        [0.33443473, 1.0143901, -76.999973],
-        [0.00034663091, -0.000014364524, 1],
-    ]
-)
 
 
 def normal(count, length, seed=0):

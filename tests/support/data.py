@@ -5,10 +5,20 @@ import os
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("TERCEL_BUILD", ROOT / "build"))
+
+#: From graf1 to graf3, as published with the photographs.
+GRAF_HOMOGRAPHY = np.array(
+    [
+        [0.76285898, -0.29922929, 225.67123],
+        [0.33443473, 1.0143901, -76.999973],
+        [0.00034663091, -0.000014364524, 1],
+    ]
+)
 
 
 def shared(relative):
