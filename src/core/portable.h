@@ -74,6 +74,10 @@ typedef double tc_f64;
 #define TC_NO_UNROLL _Pragma("GCC unroll 1")
 #endif
 
+/* For a loop in a kernel that is too long to unroll whole. */
+#define TC_PRAGMA(text) _Pragma(#text)
+#define TC_UNROLL_BY(turns) TC_PRAGMA(unroll turns)
+
 #define TC_PASTE_EXPANDED(a, b) a##b
 #define TC_PASTE(a, b) TC_PASTE_EXPANDED(a, b)
 #define TC_COUNT(array) (sizeof(array) / sizeof((array)[0]))

@@ -287,6 +287,21 @@ TC_INLINE tc_vu64 tc_vsum8_u8(tc_vu8 v)
 #endif
 }
 
+/* Every second word of two vectors' worth, from the first. */
+TC_INLINE tc_vu32 tc_vload_even_u32(const tc_u32 *from)
+{
+    const tc_vf32 low = tc_vload_f32(from), high = tc_vload_f32(from + TC_LANES_32);
+#if TC_X86_LEVEL == 3
+    return (tc_vu32)_mm512_permutex2var_ps(low, (__m512i)(tc_viota_s32() * 2), high);
+#elif TC_X86_LEVEL == 2
+    return (tc_vu32)_mm256_permute4x64_epi64((__m256i)_mm256_shuffle_ps(low, high, 0x88), 0xd8);
+#elif TC_X86_LEVEL == 1
+    return (tc_vu32)_mm_shuffle_ps(low, high, 0x88);
+#else
+    return (tc_vu32)vuzp1q_f32(low, high);
+#endif
+}
+
 /* Lane i is the four bytes at base + scale * index[i], for a constant scale of 1, 2, 4 or 8. */
 #if TC_X86_LEVEL == 3
 #define tc_vgather_s32(base, index, scale) \

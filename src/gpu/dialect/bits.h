@@ -32,6 +32,27 @@ TC_INLINE tc_u32 tc_dot4_u8(tc_u32 a, tc_u32 b, tc_u32 sum)
     return sum;
 }
 
+/* `sum` plus the products of the two 16-bit halves of `weights` with bytes 0 and 1, or 2 and 3. */
+TC_INLINE tc_u32 tc_weigh_low_bytes(tc_u32 weights, tc_u32 bytes, tc_u32 sum)
+{
+#if TC_PTX
+    __asm__("dp2a.lo.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+    return sum;
+#else
+    return sum + (weights & 0xffff) * tc_byte(bytes, 0) + (weights >> 16) * tc_byte(bytes, 1);
+#endif
+}
+
+TC_INLINE tc_u32 tc_weigh_high_bytes(tc_u32 weights, tc_u32 bytes, tc_u32 sum)
+{
+#if TC_PTX
+    __asm__("dp2a.hi.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+    return sum;
+#else
+    return tc_weigh_low_bytes(weights, bytes >> 16, sum);
+#endif
+}
+
 /* Byte i of the result is the byte of high:low whose number, 0 to 7, is nibble i of `selector`. */
 TC_INLINE tc_u32 tc_pick_bytes(tc_u32 low, tc_u32 high, tc_u32 selector)
 {
