@@ -12,6 +12,8 @@ from tercel._core import empty as empty
 from tercel._core import set_threads as set_threads
 from tercel._core import synchronize as synchronize
 from tercel._core import to_device as to_device
+from tercel._core.grey import *
+from tercel._core.integral import *
 from tercel._core.match import Matches as Matches
 from tercel._core.match import Neighbours as Neighbours
 from tercel._devices import Device as Device
