@@ -113,7 +113,9 @@ def test_list_of_mixed_sizes(device, shapes, channels):
 @pytest.mark.parametrize("shape", [(40, 64, 64), (3, 200, 300)])
 def test_stack(device, shape):
     images = noise(shape, np.uint8)
-    for table, image in zip(tercel.integral(images, layout="nhw", device=device), images, strict=True):
+    for table, image in zip(
+        tercel.integral(images, layout="nhw", device=device), images, strict=True
+    ):
         assert_table(table, image)
 
 

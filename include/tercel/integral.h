@@ -30,8 +30,8 @@ TC_API tc_type tc_integral_type(const tc_image *src);
 /** Set sums(X, Y) to the sum of src(x, y) over x < X and y < Y, for each channel.
  *
  * The tables have src's channels, and one more row and column than src: their first, which are
- * zero. They are f32 or f64; or s64 for an integer image; or s32 or u32 for a u8 image. Integers are
- * summed exactly and floats in f64, and each entry is then rounded to the table's type.
+ * zero. They are f32 or f64; or s64 for an integer image; or s32 or u32 for a u8 image. Integers
+ * are summed exactly and floats in f64, and each entry is then rounded to the table's type.
  *
  * @param src      u8, u16, s16, f32 or f64, with any number of channels.
  * @param options  NULL for the defaults.

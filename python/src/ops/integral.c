@@ -22,33 +22,43 @@ static tc_type usual_type(const tcpy_images *images, bool squared, bool wrap)
     return type;
 }
 
-TCPY_FUNCTION(integral,
-              "(image, *, squared=False, binary=False, dtype=None, wrap=False, layout=None, "
-              "out=None, device=None)",
-              "Return the table whose entry [y, x] is the sum of image[:y, :x], for each channel.\n"
-              "\n"
-              "`squared` sums the squares instead, and `binary` counts non-zero values.\n"
-              "\n"
-              "By default the table cannot overflow: it is int32 for the sums of a uint8 image of\n"
-              "up to 8,421,504 pixels, int64 for a larger one, and otherwise float64. `dtype` picks\n"
-              "another type, and `out` must have it. `wrap` keeps a uint8 image's sums modulo\n"
-              "2**32, by default as uint32.")
+TCPY_FUNCTION(
+    integral,
+    "(image, *, squared=False, binary=False, dtype=None, wrap=False, layout=None, "
+    "out=None, device=None)",
+    "Return the table whose entry [y, x] is the sum of image[:y, :x], for each channel.\n"
+    "\n"
+    "`squared` sums the squares instead, and `binary` counts non-zero values.\n"
+    "\n"
+    "By default the table cannot overflow: it is int32 for the sums of a uint8 image of\n"
+    "up to 8,421,504 pixels, int64 for a larger one, and otherwise float64. `dtype` picks\n"
+    "another type, and `out` must have it. `wrap` keeps a uint8 image's sums modulo\n"
+    "2**32, by default as uint32.")
 {
-    enum { IMAGE, SQUARED, BINARY, DTYPE, WRAP, LAYOUT, OUT };
+    enum {
+        IMAGE,
+        SQUARED,
+        BINARY,
+        DTYPE,
+        WRAP,
+        LAYOUT,
+        OUT
+    };
     tc_integral_options options = tc_integral_defaults();
     bool squared = false;
     tcpy_images images, tables;
     if (!tcpy_read_channelwise(call, IMAGE, &images) || !tcpy_read_bool(call, SQUARED, &squared) ||
-        !tcpy_read_bool(call, BINARY, &options.binary) || !tcpy_read_bool(call, WRAP, &options.wrap))
+        !tcpy_read_bool(call, BINARY, &options.binary) ||
+        !tcpy_read_bool(call, WRAP, &options.wrap))
         return NULL;
     tc_type type = usual_type(&images, squared, options.wrap);
     if (!tcpy_read_type(call, DTYPE, &type) ||
         !tcpy_output_images(call, OUT, &images, table_geometry, &type, &tables))
         return NULL;
     const tc_batch none = {0};
-    if (!TCPY_RUN(call, tc_integral_batch(call->ctx, images.batch, &options,
-                                          squared ? none : tables.batch,
-                                          squared ? tables.batch : none)))
+    if (!TCPY_RUN(call,
+                  tc_integral_batch(call->ctx, images.batch, &options,
+                                    squared ? none : tables.batch, squared ? tables.batch : none)))
         return NULL;
     return Py_NewRef(tables.object);
 }

@@ -49,16 +49,19 @@ static tc_status check_images(tc_batch src, tc_batch dst)
     if (src.count == 0)
         return TC_OK;
     if (src.images->channels != 3 && src.images->channels != 4)
-        return TC_FAIL(TC_ERR_TYPE, "src has %d channels, but must have 3 or 4", src.images->channels);
+        return TC_FAIL(TC_ERR_TYPE, "src has %d channels, but must have 3 or 4",
+                       src.images->channels);
     TC_REQUIRE(dst.images->type == src.images->type && dst.images->channels == 1,
-               "dst is %s with %d channels, but must be %s with one", tc_type_name(dst.images->type),
-               dst.images->channels, tc_type_name(src.images->type));
+               "dst is %s with %d channels, but must be %s with one",
+               tc_type_name(dst.images->type), dst.images->channels,
+               tc_type_name(src.images->type));
     return tc_check_writable(dst, "dst", src);
 }
 
 tc_status tc_grey_batch(tc_context *ctx, tc_batch src, tc_channel_order order, tc_batch dst)
 {
-    TC_REQUIRE(order == TC_BGR || order == TC_RGB, "order is %d, neither TC_BGR nor TC_RGB", (int)order);
+    TC_REQUIRE(order == TC_BGR || order == TC_RGB, "order is %d, neither TC_BGR nor TC_RGB",
+               (int)order);
     TC_TRY(check_images(src, dst));
     const tc_grey_job job = {src, dst, order == TC_RGB};
     tc_call call;

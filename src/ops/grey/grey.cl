@@ -36,10 +36,12 @@ TC_INLINE tc_pixel value_in(const tc_u32 *words, int index)
 #endif
 }
 
-TC_INLINE void load_item(item *it, TC_GLOBAL tc_u8 *src_base, tc_view src, TC_GLOBAL tc_u8 *dst_base,
-                         tc_view dst, tc_s64 y, tc_u32 word, int channels)
+TC_INLINE void load_item(item *it, TC_GLOBAL tc_u8 *src_base, tc_view src,
+                         TC_GLOBAL tc_u8 *dst_base, tc_view dst, tc_s64 y, tc_u32 word,
+                         int channels)
 {
-    const int x = (int)(word * WORD_PIXELS) - (int)((dst.offset + y * dst.stride) & 3) / TC_PIXEL_BYTES;
+    const int x =
+        (int)(word * WORD_PIXELS) - (int)((dst.offset + y * dst.stride) & 3) / TC_PIXEL_BYTES;
     const tc_s64 offset = src.offset + y * src.stride + (tc_s64)x * channels * TC_PIXEL_BYTES;
     it->src = (TC_GLOBAL const tc_pixel *)(src_base + offset);
     it->dst = TC_ROW(tc_pixel, dst, dst, y) + x;

@@ -17,7 +17,8 @@ TC_INLINE void convert_u8(const tc_u8 *src, tc_u8 *dst, int64_t width, int chann
 {
     int64_t x = 0;
     for (; x + TC_LANES_32 <= width; x += TC_LANES_32) {
-        const tc_vu32 pixels = channels == 3 ? tc_vload_triples(src + 3 * x) : tc_vload_u32(src + 4 * x);
+        const tc_vu32 pixels =
+            channels == 3 ? tc_vload_triples(src + 3 * x) : tc_vload_u32(src + 4 * x);
         tc_vstore_s32_as_u8(dst + x, grey_of_lanes(pixels, red_first));
     }
     for (src += channels * x; x < width; x++, src += channels)

@@ -22,7 +22,8 @@ TC_INLINE tc_u32 tc_grey_of_integers(tc_u32 first, tc_u32 green, tc_u32 third, b
 
 TC_INLINE float tc_grey_of_floats(float first, float green, float third, bool red_first)
 {
-    const float outer = first * (red_first ? 0.299f : 0.114f) + third * (red_first ? 0.114f : 0.299f);
+    const float outer =
+        first * (red_first ? 0.299f : 0.114f) + third * (red_first ? 0.114f : 0.299f);
     return outer + green * 0.587f;
 }
 

@@ -15,7 +15,9 @@ static bool is_float(tc_type type)
 /* The largest magnitude that an entry of an integer image's table can have. */
 static double largest_sum(const tc_image *src, tc_integral_term term)
 {
-    const double value = src->type == TC_U8 ? UINT8_MAX : src->type == TC_U16 ? UINT16_MAX : -INT16_MIN;
+    const double value = src->type == TC_U8    ? UINT8_MAX
+                         : src->type == TC_U16 ? UINT16_MAX
+                                               : -INT16_MIN;
     return TC_INTEGRAL_TERM(term, value) * (double)src->width * (double)src->height;
 }
 

@@ -40,7 +40,7 @@ typedef TC_PASTE(tc_, SUM) sum;
 #define THREADS (WARPS * TC_WARP)
 #define EDGE_LOADS 32
 
-#define PARAMETERS                                                                             \
+#define PARAMETERS                                                                                 \
     TC_IMAGES_PARAMETERS(src), tc_integral_plan plan, TC_GLOBAL const tc_integral_tiling *tilings, \
         TC_GLOBAL sum *edges, TC_SPREAD_PARAMETERS(spread)
 
@@ -90,7 +90,8 @@ TC_INLINE tile find_tile(tc_integral_tiling tiling, tc_view src, int channels, t
 
     edges += tiling.first_edge;
     t.top_edge = edges + (tc_s64)t.band * src.width * channels;
-    t.side_edge = edges + ((tc_s64)tiling.bands * src.width + (tc_s64)t.strip * src.height) * channels;
+    t.side_edge =
+        edges + ((tc_s64)tiling.bands * src.width + (tc_s64)t.strip * src.height) * channels;
     return t;
 }
 
@@ -173,7 +174,8 @@ tc_integral_sum_tiles(PARAMETERS)
         return;
     const tc_part part = TC_PART(spread, number);
     const tc_view src = TC_VIEW(src, part.image);
-    const tile t = find_tile(tiling_of(plan, tilings, part.image), src, plan.channels, part.index, edges);
+    const tile t =
+        find_tile(tiling_of(plan, tilings, part.image), src, plan.channels, part.index, edges);
     const tc_u32 height = t.tiling.strips * t.tiling.bands > 1 ? t.height : 0;
 
     for (tc_u32 y = 0; y < height; y += SIDE) {
@@ -203,7 +205,8 @@ TC_KERNEL(TC_EDGE_THREADS) tc_integral_scan_edges(PARAMETERS)
         return;
     const bool on_top = line < top_values;
     const tc_s64 step = on_top ? top_values : side_values;
-    TC_GLOBAL sum *at = edges + tiling.first_edge + line + (on_top ? 0 : (tiling.bands - 1) * top_values);
+    TC_GLOBAL sum *at =
+        edges + tiling.first_edge + line + (on_top ? 0 : (tiling.bands - 1) * top_values);
 
     sum total = 0;
     for (int left = on_top ? tiling.bands : tiling.strips; left > 0; left -= EDGE_LOADS) {
@@ -220,20 +223,23 @@ TC_KERNEL(TC_EDGE_THREADS) tc_integral_scan_edges(PARAMETERS)
     }
 }
 
-/* The sum of one channel over all tiles above and to the left. */
-TC_INLINE sum sum_corner(tc_exchange exchange, const tile *t, int channel)
+/* Each channel's sum over all tiles above and to the left, added up through the block. */
+TC_INLINE void sum_corner(const tile *t, TC_LOCAL sum *block, sum *corner)
 {
+    const int bands = t->strip > 0 && t->lane_pixel < SIDE ? t->band : 0;
     sum total = 0;
-    if (t->strip > 0 && channel < t->channels - t->first_channel)
-        for (int band = tc_lane(); band < t->band; band += TC_WARP)
-            total += side_edge_at(t, (tc_s64)(band + 1) * t->tiling.tile_height - 1)[channel];
-    return TC_PASTE(tc_warp_sum_, SUM)(exchange, total);
+    for (int band = t->lane_pixel; band < bands; band += t->block_width)
+        total += side_edge_at(t, (tc_s64)(band + 1) * t->tiling.tile_height -
+                                     1)[t->lane_channel - t->first_channel];
+    block[tc_lane()] = total;
+    tc_warp_barrier();
+    scan_row(block, corner, t->block_channels, false);
 }
 
-#define STORE_COLUMN(T, convert)                          \
-    TC_UNROLL                                             \
-    for (int r = 0; r < SIDE; r++, at += stride) {        \
-        if (r < rows)                                     \
+#define STORE_COLUMN(T, convert)                             \
+    TC_UNROLL                                                \
+    for (int r = 0; r < SIDE; r++, at += stride) {           \
+        if (r < rows)                                        \
             *(TC_GLOBAL T *)at = convert(column[r * PITCH]); \
     }
 #define AS_F32(total) ((tc_f32)(signed_sum)(total))
@@ -280,7 +286,6 @@ TC_KERNEL_FITTING(THREADS, TC_TILE_GROUPS_PER_UNIT)
 tc_integral_write_tiles(PARAMETERS, TC_IMAGES_PARAMETERS(dst))
 {
     TC_SHARED sum blocks[WARPS * SIDE * PITCH];
-    TC_EXCHANGE(exchange, THREADS);
     TC_LOCAL sum *block = blocks + tc_warp() * SIDE * PITCH;
     const int number = tc_group_x() * WARPS + tc_warp();
     tc_await_previous_kernel();
@@ -288,13 +293,12 @@ tc_integral_write_tiles(PARAMETERS, TC_IMAGES_PARAMETERS(dst))
         return;
     const tc_part part = TC_PART(spread, number);
     const tc_view src = TC_VIEW(src, part.image), dst = TC_VIEW(dst, part.image);
-    const tile t = find_tile(tiling_of(plan, tilings, part.image), src, plan.channels, part.index, edges);
+    const tile t =
+        find_tile(tiling_of(plan, tilings, part.image), src, plan.channels, part.index, edges);
     const int entry_bytes = plan.entry == TC_ENTRY_F32 ? 4 : SUM_BYTES;
 
-    sum corner[TC_BLOCK_CHANNELS];
-    TC_UNROLL
-    for (int c = 0; c < TC_BLOCK_CHANNELS; c++)
-        corner[c] = c < t.block_channels ? sum_corner(exchange, &t, c) : 0;
+    sum corner[TC_BLOCK_CHANNELS] = {0};
+    sum_corner(&t, block, corner);
     store_zeros(&t, dst_base, dst, entry_bytes);
 
     for (tc_u32 y = 0; y < (tc_u32)t.height; y += SIDE) {
@@ -302,12 +306,13 @@ tc_integral_write_tiles(PARAMETERS, TC_IMAGES_PARAMETERS(dst))
         sum totals[TC_BLOCK_CHANNELS];
         TC_UNROLL
         for (int c = 0; c < TC_BLOCK_CHANNELS; c++) {
-            const bool has_left = t.strip > 0 && tc_lane() < rows && c < t.channels - t.first_channel;
+            const bool has_left =
+                t.strip > 0 && tc_lane() < rows && c < t.channels - t.first_channel;
             totals[c] = has_left ? corner[c] + side_edge_at(&t, t.y + y + tc_lane())[c] : 0;
         }
         for (tc_u32 x = 0; x < (tc_u32)t.width; x += t.block_width) {
-            const int value =
-                load_block(&t, src_base, src, plan.term, x, y, y > 0 || t.band > 0, rows > SIDE, block);
+            const int value = load_block(&t, src_base, src, plan.term, x, y, y > 0 || t.band > 0,
+                                         rows > SIDE, block);
             scan_row(block + tc_lane() * PITCH, totals, t.block_channels, true);
             tc_warp_barrier();
             TC_GLOBAL tc_u8 *top = TC_ROW(tc_u8, dst, dst, (tc_s64)t.y + y + 1);

@@ -39,7 +39,8 @@ static double value_count(const tc_image *src)
 
 static size_t band_count(const tc_image *src)
 {
-    const double most = fmin(value_count(src) / MIN_BAND_VALUES, (double)src->height / MIN_BAND_ROWS);
+    const double most =
+        fmin(value_count(src) / MIN_BAND_VALUES, (double)src->height / MIN_BAND_ROWS);
     return (size_t)TC_CLAMP(most, 1, MAX_BANDS);
 }
 

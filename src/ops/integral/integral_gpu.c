@@ -54,7 +54,8 @@ static tc_status tile_batch(const tc_call *call, tiled_batch *batch)
     batch->tilings = tc_cpu_scratch(call->cpu, batch->shapes, sizeof *batch->tilings);
     if (!batch->tilings)
         return TC_ERR_MEMORY;
-    const double blocks = tc_batch_pixels(src) * src.images->channels / TC_BLOCK_SIDE / TC_BLOCK_SIDE;
+    const double blocks =
+        tc_batch_pixels(src) * src.images->channels / TC_BLOCK_SIDE / TC_BLOCK_SIDE;
     const int groups = tc_gpu_traits_of(call->gpu)->compute_units * TC_TILE_GROUPS_PER_UNIT;
     const int64_t share = (int64_t)ceil(blocks / groups / tiles_per_group(call->gpu, batch->job));
     for (size_t i = 0; i < batch->shapes; i++) {
@@ -62,7 +63,8 @@ static tc_status tile_batch(const tc_call *call, tiled_batch *batch)
         tc_integral_tiling *tiling = &batch->tilings[i];
         *tiling = tile_image(image, share);
         tiling->first_edge = batch->edges;
-        batch->edges += (tiling->bands * image->width + tiling->strips * image->height) * image->channels;
+        batch->edges +=
+            (tiling->bands * image->width + tiling->strips * image->height) * image->channels;
     }
     return TC_OK;
 }
@@ -70,7 +72,8 @@ static tc_status tile_batch(const tc_call *call, tiled_batch *batch)
 static int64_t count_tiles(const void *argument, size_t image)
 {
     const tiled_batch *batch = argument;
-    const int64_t slices = TC_CEIL_DIV((int64_t)batch->job->src.images->channels, TC_BLOCK_CHANNELS);
+    const int64_t slices =
+        TC_CEIL_DIV((int64_t)batch->job->src.images->channels, TC_BLOCK_CHANNELS);
     return slices * batch->tilings[image].strips * batch->tilings[image].bands;
 }
 
@@ -96,7 +99,8 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
     tc_buffer edges, tilings = {0};
     TC_TRY(tc_spread_batch(call, job->src.count, alike, count_tiles, batch, &tiles));
     TC_TRY(tc_spread_batch(call, job->src.count, alike, count_edge_groups, batch, &edge_groups));
-    TC_TRY(tc_gpu_scratch(gpu, (size_t)batch->edges * (alike ? job->src.count : 1), sum_bytes, &edges));
+    TC_TRY(tc_gpu_scratch(gpu, (size_t)batch->edges * (alike ? job->src.count : 1), sum_bytes,
+                          &edges));
     if (!alike)
         TC_TRY(tc_gpu_table(gpu, batch->tilings, batch->shapes * sizeof plan.first, &tilings));
 
@@ -126,7 +130,8 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
 tc_status tc_integral_on_gpu(const tc_call *call, const tc_integral_job *job)
 {
     if (job->sum_type == TC_F64 && !tc_gpu_traits_of(call->gpu)->fp64)
-        return TC_FAIL(TC_ERR_TYPE, "src has type %s, whose sums need fp64, which this device lacks",
+        return TC_FAIL(TC_ERR_TYPE,
+                       "src has type %s, whose sums need fp64, which this device lacks",
                        tc_type_name(job->src.images->type));
     tc_gpu_images src, dst;
     TC_TRY(tc_gpu_input_images(call->gpu, job->src, &src));

@@ -17,7 +17,9 @@ typedef enum tc_integral_entry {
     TC_ENTRY_F64, /* from a u64 */
 } tc_integral_entry;
 
-#define TC_INTEGRAL_TERM(term, value) \
-    ((term) == TC_TERM_VALUE ? (value) : (term) == TC_TERM_SQUARE ? (value) * (value) : (value) != 0)
+#define TC_INTEGRAL_TERM(term, value)               \
+    ((term) == TC_TERM_VALUE    ? (value)           \
+     : (term) == TC_TERM_SQUARE ? (value) * (value) \
+                                : (value) != 0)
 
 #endif

@@ -2,7 +2,8 @@
  *
  * A warp takes one tile, a block at a time. A block has TC_BLOCK_SIDE rows, and as many whole
  * pixels as fit that many values. Tiles lie in strips (side by side) and bands (one below another).
- * Images of many channels are taken TC_BLOCK_CHANNELS at a time, each such slice by its own tiles. */
+ * Images of many channels are taken TC_BLOCK_CHANNELS at a time, each such slice by its own tiles.
+ */
 #ifndef TC_OPS_INTEGRAL_PLAN_H
 #define TC_OPS_INTEGRAL_PLAN_H
 

@@ -11,10 +11,10 @@ typedef TC_PASTE(tc_v, TC_PIXEL) sum_vector;
 #define load_sums TC_PASTE(tc_vload_, TC_PIXEL)
 
 /* Terms of integers are worked out in 32 bits, which hold every square. */
-#define ADD_TERMS_AS(term, T, wide)                                     \
-    for (size_t i = 0; i < count; i++) {                                \
-        const wide value = ((const tc_unaligned_##T *)row)[i];          \
-        ((sum *)columns)[i] += (sum)TC_INTEGRAL_TERM(term, value);      \
+#define ADD_TERMS_AS(term, T, wide)                                \
+    for (size_t i = 0; i < count; i++) {                           \
+        const wide value = ((const tc_unaligned_##T *)row)[i];     \
+        ((sum *)columns)[i] += (sum)TC_INTEGRAL_TERM(term, value); \
     }
 #define ADD_TERMS(T, wide)                     \
     if (job->term == TC_TERM_VALUE) {          \
@@ -111,7 +111,8 @@ TC_INLINE void scan_vectors(const sum *above, const sum *columns, size_t count, 
         const sum_vector own = scan_lanes(load_sums(above + i) + load_sums(columns + i), channels);
         entries = store_entries(entries, carry + own, LANES, entry);
         /* Where lanes keep their channels, the next vector need not wait for a shuffle. */
-        carry = LANES % channels ? last_pixel(carry + own, channels) : carry + last_pixel(own, channels);
+        carry = LANES % channels ? last_pixel(carry + own, channels)
+                                 : carry + last_pixel(own, channels);
     }
     const sum_vector own = scan_lanes(load_sums(above + i) + load_sums(columns + i), channels);
     store_entries(entries, carry + own, count - i, entry);
