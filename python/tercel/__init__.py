@@ -19,7 +19,10 @@ from tercel._core.match import Neighbours as Neighbours
 from tercel._devices import Device as Device
 from tercel._devices import Devices as Devices
 from tercel._devices import devices as devices
+from tercel._features import Features as Features
+from tercel._features import Keypoints as Keypoints
 from tercel._match import match as match
 from tercel._match import nearest as nearest
 from tercel._register import Transform as Transform
 from tercel._register import estimate_transform as estimate_transform
+from tercel._surf import Surf as Surf

@@ -1,0 +1,218 @@
+/* Describes one keypoint on the CPU, from every sample of its window. Each lane of a vector walks
+ * along one row and averages it into cells; then each lane averages a column of those. */
+#include "cpu/vector.h"
+#include "ops/surf/cpu_loops.h"
+
+typedef tc_vf32 tc_surf_reals;
+
+#include "ops/surf/descriptor_math.h"
+#include "ops/surf/patch_math.h"
+
+#define LANES TC_LANES_32
+#define PATCH_VECTORS TC_CEIL_DIV(TC_SURF_PATCH, LANES)
+
+static void make_band(const tc_image *grey, tc_surf_table table, int top)
+{
+    const tc_u8 *restrict pixels = tc_row(grey, top);
+    tc_u32 *restrict band = tc_surf_quads(table) + TC_SURF_QUAD_INDEX(0, (tc_u32)top, table.pitch);
+    const tc_s64 stride = grey->stride;
+    const int rows = table.height - top;
+    const size_t last = (size_t)table.width - 1;
+    for (size_t x = 0; x < last; x++)
+        tc_surf_make_band_column(pixels + x, stride, true, rows, band + x * TC_SURF_QUAD_ROWS);
+    tc_surf_make_band_column(pixels + last, stride, false, rows, band + last * TC_SURF_QUAD_ROWS);
+}
+
+/* ---- Samples ---- */
+
+/* A row for each lane. Coordinates are taken from an origin near by, which keeps them precise, and
+ * above and left of all samples, which makes truncation round down. */
+typedef struct row_bundle {
+    tc_vf32 x, y; /* of the first column */
+    int origin_x, origin_y;
+    bool is_inside;
+} row_bundle;
+
+static int origin_before(float first_row, float last_row, float along_row)
+{
+    const float lowest = TC_MIN(first_row, last_row) + TC_MIN(along_row, 0);
+    return ((int)lowest - 2) & ~1; /* even, so that ties round to the same pixels */
+}
+
+/* Takes the next `rows` rows from `start`. Spare lanes repeat the last. */
+static row_bundle next_rows(tc_surf_table table, tc_surf_frame frame, tc_surf_position *start,
+                            int rows)
+{
+    const tc_surf_position first = *start;
+    tc_surf_position last = first;
+    float x[LANES], y[LANES];
+    for (int lane = 0; lane < LANES; lane++) {
+        if (lane < rows) {
+            last = *start;
+            *start = tc_surf_rows_down(frame, last, 1);
+        }
+        x[lane] = last.x;
+        y[lane] = last.y;
+    }
+    const int origin_x = origin_before(first.x, last.x, (float)frame.side * frame.cosine);
+    const int origin_y = origin_before(first.y, last.y, (float)frame.side * frame.sine);
+    return (row_bundle){tc_vload_f32(x) - (float)origin_x, tc_vload_f32(y) - (float)origin_y,
+                        origin_x, origin_y,
+                        tc_surf_run_is_inside(table, frame, first, 0, frame.side) &&
+                            tc_surf_run_is_inside(table, frame, last, 0, frame.side)};
+}
+
+/* Between the two pixels in the low bytes of each lane. */
+TC_INLINE tc_vf32 blend_down(tc_vs32 pixels, tc_vf32 fraction)
+{
+    const tc_vf32 upper = tc_vconvert_f32(pixels & 0xff);
+    const tc_vf32 rise =
+        tc_vmad_f32(tc_vconvert_f32(pixels & 0xff00), tc_vsplat_f32(0x1p-8f), -upper);
+    return tc_vmad_f32(rise, fraction, upper);
+}
+
+TC_INLINE tc_vs32 nearest_pixels(tc_vf32 coordinates, int origin, int extent)
+{
+    const tc_vs32 nearest = tc_vround_s32(coordinates) + origin;
+    return tc_vmin_s32(tc_vmax_s32(nearest, tc_vsplat_s32(0)), tc_vsplat_s32(extent - 1));
+}
+
+/* Bilinear and rounded; where a pixel is missing on any side, the nearest pixel. */
+TC_INLINE tc_vf32 sample_column(tc_surf_table table, tc_surf_frame frame, const row_bundle *rows,
+                                tc_vf32 column, bool is_inside)
+{
+    const tc_vf32 at_x = tc_vmad_f32(column, tc_vsplat_f32(frame.cosine), rows->x);
+    const tc_vf32 at_y = tc_vmad_f32(column, tc_vsplat_f32(frame.sine), rows->y);
+    tc_vs32 x = tc_vtruncate_s32(at_x), y = tc_vtruncate_s32(at_y);
+    tc_vf32 x_fraction = at_x - tc_vconvert_f32(x), y_fraction = at_y - tc_vconvert_f32(y);
+    x += rows->origin_x;
+    y += rows->origin_y;
+    if (!is_inside) {
+        const tc_vs32 within =
+            ((tc_vu32)x < (tc_u32)table.width - 1) & ((tc_vu32)y < (tc_u32)table.height - 1);
+        x = tc_vselect_s32(within, x, nearest_pixels(at_x, rows->origin_x, table.width));
+        y = tc_vselect_s32(within, y, nearest_pixels(at_y, rows->origin_y, table.height));
+        x_fraction = (tc_vf32)((tc_vs32)x_fraction & within);
+        y_fraction = (tc_vf32)((tc_vs32)y_fraction & within);
+    }
+    /* A gather's indices are signed, so they reach the whole of a huge image from its middle. */
+    const tc_u32 middle = table.pitch / 2 * (tc_u32)table.height;
+    const tc_vu32 index = TC_SURF_QUAD_INDEX((tc_vu32)x, (tc_vu32)y, table.pitch) - middle;
+    const tc_vs32 quads = tc_vgather_s32(tc_surf_quads(table) + middle, (tc_vs32)index, 4);
+    const tc_vf32 left = blend_down(quads, y_fraction), right = blend_down(quads >> 16, y_fraction);
+    return tc_vconvert_f32(tc_vround_s32(tc_vmad_f32(right - left, x_fraction, left)));
+}
+
+/* ---- Patches ---- */
+
+/* `is_inside` is a constant, so that rows within the image get a loop that tests nothing. */
+TC_INLINE void average_rows(tc_surf_table table, tc_surf_frame frame, const row_bundle *rows,
+                            const float *weights, bool is_inside, tc_vf32 *cells)
+{
+    tc_surf_averager averager = tc_surf_averager_from(frame.side, 0);
+    tc_vf32 column = {0};
+    while (averager.cell < TC_SURF_PATCH) {
+        const tc_vf32 samples = sample_column(table, frame, rows, column, is_inside);
+        column += 1;
+        const int cell = averager.cell;
+        if (tc_surf_ends_cell(&averager))
+            cells[cell] = tc_surf_end_cell(&averager, samples, frame.side, weights);
+        else
+            tc_surf_add_sample(&averager, samples, weights[TC_SURF_PATCH]);
+    }
+}
+
+/* Carries the average of a vector of columns, from `first`, on through the bundle's rows. */
+TC_INLINE void average_columns(tc_surf_averager *averager, const tc_vf32 *cells, int rows,
+                               int first, int side, const float *weights, tc_u8 *patch)
+{
+    const tc_surf_rounding rounding = tc_surf_rounding_of(side);
+    const tc_vs32 columns = tc_vmin_s32(tc_viota_s32() + first, tc_vsplat_s32(TC_SURF_PATCH - 1));
+    for (int row = 0; row < rows; row++) {
+        const tc_vf32 values =
+            (tc_vf32)tc_vgather_s32((const float *)cells + row, columns * LANES, 4);
+        if (!tc_surf_ends_cell(averager)) {
+            tc_surf_add_sample(averager, values, weights[TC_SURF_PATCH]);
+            continue;
+        }
+        tc_u8 *to = &patch[averager->cell * PATCH_VECTORS * LANES + first];
+        const tc_vf32 sums = tc_surf_end_cell(averager, values, side, weights);
+        tc_vstore_s32_as_u8(to, tc_vround_s32(sums * rounding.gain + rounding.bias));
+    }
+}
+
+static void average_window(tc_surf_table table, tc_surf_frame frame, tc_u8 *patch)
+{
+    float weights[TC_SURF_PATCH + 1];
+    for (int overlap = 0; overlap <= TC_SURF_PATCH; overlap++)
+        weights[overlap] = tc_surf_sample_weight(frame.side, overlap);
+    tc_surf_averager down[PATCH_VECTORS];
+    for (int i = 0; i < PATCH_VECTORS; i++)
+        down[i] = tc_surf_averager_from(frame.side, 0);
+    tc_u8 wide[TC_SURF_PATCH][PATCH_VECTORS * LANES];
+    tc_surf_position start = frame.start;
+    for (int row = 0; row < frame.side; row += LANES) {
+        const int count = TC_MIN(frame.side - row, LANES);
+        const row_bundle rows = next_rows(table, frame, &start, count);
+        tc_vf32 cells[TC_SURF_PATCH];
+        if (rows.is_inside)
+            average_rows(table, frame, &rows, weights, true, cells);
+        else
+            average_rows(table, frame, &rows, weights, false, cells);
+        for (int i = 0; i < PATCH_VECTORS; i++)
+            average_columns(&down[i], cells, count, i * LANES, frame.side, weights, (tc_u8 *)wide);
+    }
+    for (size_t row = 0; row < TC_SURF_PATCH; row++)
+        memcpy(patch + row * TC_SURF_PATCH, wide[row], TC_SURF_PATCH);
+}
+
+static void enlarge_window(tc_surf_table table, tc_surf_frame frame, tc_u8 *patch)
+{
+    float window[PATCH_VECTORS * LANES * TC_SURF_PATCH];
+    tc_surf_position start = frame.start;
+    for (int row = 0; row < frame.side; row += LANES) {
+        const row_bundle rows = next_rows(table, frame, &start, frame.side - row);
+        for (int column = 0; column < frame.side; column++) {
+            const tc_vf32 samples =
+                sample_column(table, frame, &rows, tc_vsplat_f32((float)column), false);
+            for (int lane = 0; lane < LANES; lane++)
+                window[(row + lane) * TC_SURF_PATCH + column] = samples[lane];
+        }
+    }
+    for (int cell = 0; cell < TC_SURF_CELLS; cell++)
+        patch[cell] = tc_surf_enlarged_cell(window, TC_SURF_PATCH, frame.side, cell);
+}
+
+/* ---- Descriptors ---- */
+
+TC_INLINE void describe_patch(const tc_u8 *patch, bool extended, float *descriptor)
+{
+    const int length = tc_surf_descriptor_length(extended);
+    const size_t values = (size_t)length / TC_SURF_BLOCKS;
+    float squares = 0;
+    for (int number = 0; number < TC_SURF_BLOCKS; number++) {
+        const tc_surf_block block = tc_surf_sum_block(patch, number, extended);
+        memcpy(descriptor + (size_t)number * values, block.values, values * sizeof(float));
+        squares += tc_surf_block_squares(&block);
+    }
+    const float factor = tc_surf_normaliser(squares);
+    for (int i = 0; i < length; i++)
+        descriptor[i] *= factor;
+}
+
+static void describe(tc_surf_table table, const tc_surf_point *point, bool upright, bool extended,
+                     float *descriptor)
+{
+    const tc_surf_frame frame = tc_surf_frame_of(*point, table, upright);
+    tc_u8 patch[TC_SURF_CELLS];
+    if (frame.side < TC_SURF_PATCH)
+        enlarge_window(table, frame, patch);
+    else
+        average_window(table, frame, patch);
+    if (extended)
+        describe_patch(patch, true, descriptor);
+    else
+        describe_patch(patch, false, descriptor);
+}
+
+const tc_surf_describer TC_ISA_NAME(tc_surf_describer_loops) = {make_band, describe};

@@ -1,0 +1,132 @@
+/* Ranks the found keypoints with a merge sort in which each key counts those that precede it, and
+ * then writes those that the limit keeps to their places. */
+#include "ops/surf/order_math.h"
+
+#define MERGE_TEAMS (TC_SURF_THREADS / TC_SURF_MERGE_KEYS)
+
+/* Keys in sorted runs, and which keypoint each belongs to. */
+typedef struct sorted_runs {
+    TC_GLOBAL tc_u64 *keys;
+    TC_GLOBAL tc_u32 *owners;
+} sorted_runs;
+
+TC_KERNEL(TC_SURF_THREADS)
+tc_surf_sort_runs(TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL const tc_surf_found *found,
+                  TC_GLOBAL tc_u64 *keys, TC_GLOBAL tc_u32 *owners, TC_GLOBAL tc_u32 *ranks)
+{
+    TC_SHARED tc_u64 run[TC_SURF_THREADS];
+    tc_await_previous_kernel();
+    const tc_u32 first = (tc_u32)tc_group_x() * TC_SURF_THREADS, index = first + tc_thread();
+    const bool present = index < tally->stored;
+    const tc_u64 key = present ? tc_surf_sort_key(found + index) : ~(tc_u64)0;
+    run[tc_thread()] = key;
+    tc_barrier();
+    if (!present)
+        return;
+    tc_u32 rank = first, equals = 0;
+    TC_UNROLL_BY(16)
+    for (int i = 0; i < TC_SURF_THREADS; i++) {
+        rank += run[i] < key;
+        equals += run[i] == key;
+    }
+    for (int i = 0; equals > 1 && i < TC_SURF_THREADS; i++)
+        rank += run[i] == key && tc_surf_wins_tie(found, first + i, index);
+    keys[rank] = key;
+    owners[rank] = index;
+    ranks[index] = rank;
+}
+
+/* How many of the run from `first` to `end` precede the given key. */
+TC_INLINE tc_u32 count_preceding(sorted_runs runs, tc_u32 first, tc_u32 end, tc_u64 key,
+                                 tc_u32 owner, TC_GLOBAL const tc_surf_found *found)
+{
+    tc_u32 low = first;
+    while (low < end) {
+        const tc_u32 middle = low + (end - low) / 2;
+        const tc_u64 other = runs.keys[middle];
+        if (other < key || (other == key && tc_surf_wins_tie(found, runs.owners[middle], owner)))
+            low = middle + 1;
+        else
+            end = middle;
+    }
+    return low - first;
+}
+
+/* Each team of a group looks its keys up in some of the runs that are being merged. */
+TC_KERNEL(TC_SURF_THREADS)
+tc_surf_merge_runs(TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL const tc_surf_found *found,
+                   TC_GLOBAL tc_u64 *keys, TC_GLOBAL tc_u32 *owners, tc_u32 run_length,
+                   TC_GLOBAL tc_u64 *merged_keys, TC_GLOBAL tc_u32 *merged_owners,
+                   TC_GLOBAL tc_u32 *ranks)
+{
+    TC_SHARED tc_u32 preceding[MERGE_TEAMS][TC_SURF_MERGE_KEYS];
+    tc_await_previous_kernel();
+    const sorted_runs runs = {keys, owners};
+    const int team = tc_thread() / TC_SURF_MERGE_KEYS, member = tc_thread() % TC_SURF_MERGE_KEYS;
+    const tc_u32 count = tally->stored, place = (tc_u32)tc_group_x() * TC_SURF_MERGE_KEYS + member;
+    const bool present = place < count;
+    const tc_u64 key = present ? keys[place] : 0;
+    const tc_u32 owner = present ? owners[place] : 0;
+    const tc_u32 own_run = place / run_length, first_run = own_run - own_run % TC_SURF_MERGE_RUNS;
+    const tc_u32 end_run =
+        present ? TC_MIN(first_run + TC_SURF_MERGE_RUNS, (count - 1) / run_length + 1) : 0;
+    tc_u32 sum = 0;
+    for (tc_u32 run = first_run + team; run < end_run; run += MERGE_TEAMS) {
+        const tc_u32 first = run * run_length, end = first + TC_MIN(run_length, count - first);
+        sum +=
+            run == own_run ? place - first : count_preceding(runs, first, end, key, owner, found);
+    }
+    preceding[team][member] = sum;
+    tc_barrier();
+    if (team > 0 || !present)
+        return;
+    tc_u32 rank = first_run * run_length;
+    for (int i = 0; i < MERGE_TEAMS; i++)
+        rank += preceding[i][member];
+    merged_keys[rank] = key;
+    merged_owners[rank] = owner;
+    ranks[owner] = rank;
+}
+
+/* Without `ranks`, the keypoints are in order already. With `errands`, a list of `capacity` for
+ * each class of window, it lists those that it writes. They are listed in about the order found,
+ * which keeps the part of the image that is being described in the cache. */
+TC_KERNEL(TC_SURF_THREADS)
+tc_surf_place(TC_GLOBAL tc_surf_tally *tally, TC_GLOBAL const tc_surf_found *found,
+              TC_GLOBAL const tc_u32 *ranks, tc_u32 limit, tc_u32 capacity,
+              TC_BUFFER_PARAMETERS(keypoints), TC_GLOBAL tc_surf_errand *errands,
+              TC_GLOBAL tc_surf_patch *patches)
+{
+    TC_SHARED tc_u32 listed[TC_SURF_WINDOW_CLASSES];
+    tc_await_previous_kernel();
+    const tc_u32 index = (tc_u32)tc_group_x() * TC_SURF_THREADS + tc_thread();
+    tc_surf_errand errand = {index, index};
+    bool kept = index < tally->stored;
+    if (kept && ranks) {
+        const tc_surf_image_tally image = tc_surf_image_tallies(tally)[found[index].image];
+        const tc_u32 rank = ranks[index] - image.first_rank;
+        errand.target = image.first_slot + rank;
+        kept = rank < limit && errand.target < capacity;
+    }
+    if (kept)
+        TC_BUFFER_AT(tc_surf_point, keypoints)[errand.target] = found[index].point;
+
+    const bool described = kept && errands;
+    const int window_class = described ? tc_surf_window_class_of(found[index].point.size) : 0;
+    if (window_class > 0) {
+        const tc_u32 patch = tc_atomic_add(&tally->patches, 1u);
+        patches[patch].slot = errand.target;
+        errand.target = patch;
+    }
+    const bool keeps_a_list = tc_thread() < TC_SURF_WINDOW_CLASSES;
+    if (keeps_a_list)
+        listed[tc_thread()] = 0;
+    tc_barrier();
+    const tc_u32 place = described ? tc_atomic_add(&listed[window_class], 1u) : 0;
+    tc_barrier();
+    if (keeps_a_list && listed[tc_thread()] > 0)
+        listed[tc_thread()] = tc_atomic_add(&tally->errands[tc_thread()], listed[tc_thread()]);
+    tc_barrier();
+    if (described)
+        errands[(tc_u64)window_class * capacity + listed[window_class] + place] = errand;
+}
