@@ -1,1 +1,1 @@
-tercel_add_sources(error.c host_memory.c image.c system.c)
+tercel_add_sources(error.c host_memory.c image.c sort.c system.c)

@@ -43,7 +43,8 @@ TC_INLINE void tc_vstore_triples(void *to, tc_vu32 v)
 {
 #if TC_X86_LEVEL >= 2
     const tc_vs32 word = tc_viota_s32();
-    const tc_vs32 within_quarter = (((word & 3) == 0) & 0x04020100) | (((word & 3) == 1) & 0x09080605) |
+    const tc_vs32 within_quarter = (((word & 3) == 0) & 0x04020100) |
+                                   (((word & 3) == 1) & 0x09080605) |
                                    (((word & 3) == 2) & 0x0e0d0c0a);
     v = TC_X86_BINARY(tc_vu32, shuffle_epi8, v, within_quarter);
     v = tc_vshuffle_u32(v, v, word + word / 3);
@@ -53,6 +54,48 @@ TC_INLINE void tc_vstore_triples(void *to, tc_vu32 v)
     *(tc_unaligned_u64 *)to = pairs[0] | pairs[1] << 48;
     *(tc_unaligned_u32 *)((tc_u8 *)to + 8) = (tc_u32)(pairs[1] >> 16);
 #endif
+}
+
+/* Lane i of words[w] is word w of the 16 bytes at base + offsets[i]: four gathers, at less than the
+ * cost of one on most processors. */
+TC_INLINE void tc_vgather_quads(const void *base, const tc_s32 *offsets, tc_vu32 words[4])
+{
+    const tc_u8 *bytes = base;
+    tc_vu32 rows[4];
+    TC_UNROLL
+    for (int i = 0; i < 4; i++) {
+#if TC_X86_LEVEL == 3
+        __m512i row = _mm512_castsi128_si512(TC_X86_QUARTER(bytes + offsets[i]));
+        row = _mm512_inserti32x4(row, TC_X86_QUARTER(bytes + offsets[i + 4]), 1);
+        row = _mm512_inserti32x4(row, TC_X86_QUARTER(bytes + offsets[i + 8]), 2);
+        rows[i] = (tc_vu32)_mm512_inserti32x4(row, TC_X86_QUARTER(bytes + offsets[i + 12]), 3);
+#elif TC_X86_LEVEL == 2
+        rows[i] = (tc_vu32)_mm256_loadu2_m128i((const __m128i *)(bytes + offsets[i + 4]),
+                                               (const __m128i *)(bytes + offsets[i]));
+#else
+        rows[i] = tc_vload_u32(bytes + offsets[i]);
+#endif
+    }
+    /* Each 16-byte part of the four rows is transposed. */
+    const tc_vs32 lane = tc_viota_s32(), part = lane & ~3;
+    const tc_vs32 singles = part + (lane >> 1 & 1) + (lane & 1) * TC_LANES_32;
+    const tc_vs32 pairs = part + (lane & 1) + (lane >> 1 & 1) * TC_LANES_32;
+    TC_UNROLL
+    for (int w = 0; w < 4; w += 2) {
+        const tc_vu32 first = tc_vshuffle_u32(rows[0], rows[1], singles + w);
+        const tc_vu32 second = tc_vshuffle_u32(rows[2], rows[3], singles + w);
+        words[w] = tc_vshuffle_u32(first, second, pairs);
+        words[w + 1] = tc_vshuffle_u32(first, second, pairs + 2);
+    }
+}
+
+/* The sum of the lanes, taken in a fixed order. */
+TC_INLINE float tc_vsum_f32(tc_vf32 v)
+{
+    TC_UNROLL
+    for (int flip = TC_LANES_32 / 2; flip > 0; flip /= 2)
+        v += (tc_vf32)tc_vshuffle_u32((tc_vu32)v, (tc_vu32)v, tc_viota_s32() ^ flip);
+    return v[0];
 }
 
 #endif

@@ -93,6 +93,7 @@ typedef float4 tc_f32x4;
 #include "gpu/dialect/atomics.h"
 #include "gpu/dialect/bits.h"
 #include "gpu/dialect/collectives.h"
+#include "gpu/dialect/floats.h"
 #include "gpu/dialect/matrix.h"
 #include "gpu/dialect/ordering.h"
 
