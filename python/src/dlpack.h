@@ -80,7 +80,7 @@ typedef struct DLPackExchangeAPI {
 #define TCPY_DLPACK_CAPSULE "dltensor"
 #define TCPY_DLPACK_VERSIONED_CAPSULE "dltensor_versioned"
 
-/* The integers that stand for streams in __dlpack__; any other is a CUstream. */
+/* What __dlpack__ takes for "no ordering", and the handle of CUDA's default stream. */
 enum {
     TCPY_DLPACK_NO_STREAM = -1,
     TCPY_DLPACK_LEGACY_STREAM = 1

@@ -101,7 +101,7 @@ static bool order_borrower(tcpy_call *call, PyObject *stream)
         call->must_wait = true; /* OpenCL has no default queue */
         return true;
     }
-    void *handle = number ? PyLong_AsVoidPtr(stream) : (void *)TCPY_DLPACK_LEGACY_STREAM;
+    void *handle = number ? PyLong_AsVoidPtr(stream) : TCPY_LEGACY_STREAM;
     return tcpy_check(tc_order_streams(call->ctx, call->place, call->stream.handle, handle));
 }
 

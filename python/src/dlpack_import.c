@@ -149,7 +149,7 @@ static bool open_capsule(const tcpy_call *call, int index, PyObject *capsule, tc
 
 static tcpy_stream cuda_stream(void *handle, PyObject *owner)
 {
-    return (tcpy_stream){handle ? handle : (void *)TCPY_DLPACK_LEGACY_STREAM, owner};
+    return (tcpy_stream){handle ? handle : TCPY_LEGACY_STREAM, owner};
 }
 
 /* ---- Through the C interface ---- */
