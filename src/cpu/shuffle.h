@@ -98,4 +98,86 @@ TC_INLINE float tc_vsum_f32(tc_vf32 v)
     return v[0];
 }
 
+/* The lanes of `low`, then those of `high`, which must all be in 0..255. */
+TC_INLINE tc_vu8 tc_vnarrow_u16(tc_vu16 low, tc_vu16 high)
+{
+#if TC_X86_LEVEL
+    /* The instruction takes eight bytes from each by turns. */
+    const tc_vu32 packed = TC_X86_BINARY(tc_vu32, packus_epi16, low, high);
+    const tc_vs32 word = tc_viota_s32(), within_half = word % (TC_LANES_32 / 2);
+    const tc_vs32 from = within_half / 2 * 4 + word / (TC_LANES_32 / 2) * 2 + word % 2;
+    return (tc_vu8)tc_vshuffle_u32(packed, packed, from);
+#else
+    return vuzp1q_u8((tc_vu8)low, (tc_vu8)high);
+#endif
+}
+
+/* Of every eight bytes, the first four plus the last four. */
+TC_INLINE tc_vu16 tc_vadd_quad_pairs(tc_vu8 v)
+{
+#if TC_X86_LEVEL >= 2
+    const tc_vs32 order =
+        0x05010400 + (tc_viota_s32() & 1) * 0x02020202 + (tc_viota_s32() & 2) * 0x04040404;
+    return (tc_vu16)tc_vdot2_u8(TC_X86_BINARY(tc_vu8, shuffle_epi8, v, order), tc_vsplat_s8(1));
+#elif TC_X86_LEVEL
+    const __m128i sorted = _mm_shuffle_epi32((__m128i)v, _MM_SHUFFLE(3, 1, 2, 0));
+    return (tc_vu16)_mm_unpacklo_epi8(sorted, (__m128i){0}) +
+           (tc_vu16)_mm_unpackhi_epi8(sorted, (__m128i){0});
+#else
+    const tc_vu8 sorted = (tc_vu8)tc_vshuffle_u32((tc_vu32)v, (tc_vu32)v, (tc_vs32){0, 2, 1, 3});
+    return vaddl_u8(vget_low_u8(sorted), vget_high_u8(sorted));
+#endif
+}
+
+/* Swaps the odd runs of `words` lanes in `a` with the even ones in `b`. */
+TC_INLINE void tc_vswap_runs(tc_vu32 *a, tc_vu32 *b, int words)
+{
+    const tc_vs32 lane = tc_viota_s32(), odd = (lane & words) != 0;
+    const tc_vs32 even_runs = lane + (odd & (TC_LANES_32 - words));
+    const tc_vu32 old = *a;
+    *a = tc_vshuffle_u32(old, *b, even_runs);
+    *b = tc_vshuffle_u32(old, *b, even_runs + words);
+}
+
+/* Within each four lanes, interleaves the first halves of `a` and `b`, and the second halves. */
+TC_INLINE void tc_vinterleave_quads(tc_vu32 *a, tc_vu32 *b)
+{
+    const tc_vs32 lane = tc_viota_s32();
+    const tc_vs32 firsts = (lane & ~3) + (lane & 2) / 2 + (lane & 1) * TC_LANES_32;
+    const tc_vu32 old = *a;
+    *a = tc_vshuffle_u32(old, *b, firsts);
+    *b = tc_vshuffle_u32(old, *b, firsts + 2);
+}
+
+/* Transposes a square of values that are one or two words wide, a row to a vector. */
+#define TC_DEFINE_TRANSPOSE(T, words)                                    \
+    TC_INLINE void tc_vtranspose_##T(tc_v##T *rows)                      \
+    {                                                                    \
+        enum {                                                           \
+            SIDE = TC_LANES_32 / (words)                                 \
+        };                                                               \
+        tc_vu32 v[SIDE];                                                 \
+        TC_UNROLL                                                        \
+        for (int i = 0; i < SIDE; i++)                                   \
+            v[i] = (tc_vu32)rows[i];                                     \
+        TC_UNROLL                                                        \
+        for (int stage = 3; stage >= 0; stage--) {                       \
+            const int reach = 1 << stage;                                \
+            TC_UNROLL                                                    \
+            for (int i = 0; i < SIDE; i++) {                             \
+                if (reach >= SIDE || (i & reach))                        \
+                    continue;                                            \
+                if ((words) == 1 && reach < 4)                           \
+                    tc_vinterleave_quads(&v[i], &v[i + reach]);          \
+                else                                                     \
+                    tc_vswap_runs(&v[i], &v[i + reach], reach *(words)); \
+            }                                                            \
+        }                                                                \
+        TC_UNROLL                                                        \
+        for (int i = 0; i < SIDE; i++)                                   \
+            rows[i] = (tc_v##T)v[i];                                     \
+    }
+TC_DEFINE_TRANSPOSE(f32, 1)
+TC_DEFINE_TRANSPOSE(f64, 2)
+
 #endif

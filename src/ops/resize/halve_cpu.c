@@ -1,0 +1,71 @@
+/* Halving bytes, the commonest resize, needs no sums in memory. */
+#include "cpu/shuffle.h"
+#include "ops/resize/resize_cpu.h"
+
+/* Three channels are spread to four. */
+TC_INLINE tc_vu8 load_pixels(const tc_u8 *from, int channels)
+{
+    return channels == 3 ? (tc_vu8)tc_vload_triples(from) : tc_vload_u8(from);
+}
+
+TC_INLINE tc_vu16 quarter(tc_vu16 sums)
+{
+    return (sums + 2) >> 2;
+}
+
+TC_INLINE tc_vu8 halve_greys(const tc_u8 *top, const tc_u8 *bottom)
+{
+    tc_vu16 means[2];
+    TC_UNROLL
+    for (int i = 0; i < 2; i++, top += TC_LANES_8, bottom += TC_LANES_8)
+        means[i] = quarter((tc_vu16)(tc_vdot2_u8(tc_vload_u8(top), tc_vsplat_s8(1)) +
+                                     tc_vdot2_u8(tc_vload_u8(bottom), tc_vsplat_s8(1))));
+    return tc_vnarrow_u16(means[0], means[1]);
+}
+
+TC_INLINE tc_vu8 halve_colours(const tc_u8 *top, const tc_u8 *bottom, int channels)
+{
+    tc_vu16 means[2];
+    TC_UNROLL
+    for (int i = 0; i < 2; i++, top += channels * TC_LANES_32, bottom += channels * TC_LANES_32)
+        means[i] = quarter(tc_vadd_quad_pairs(load_pixels(top, channels)) +
+                           tc_vadd_quad_pairs(load_pixels(bottom, channels)));
+    return tc_vnarrow_u16(means[0], means[1]);
+}
+
+TC_INLINE bool halve_rows(const tc_resize_task *task, int channels)
+{
+    const int64_t step = channels == 3 ? 3 * TC_LANES_32 : TC_LANES_8;
+    const int64_t last = (int64_t)task->width * channels - step, stride = task->src.stride;
+    if (last < 0)
+        return false;
+    for (int64_t y = task->y; y < task->y + task->height; y++) {
+        const tc_u8 *src = tc_row(&task->src, 2 * y);
+        tc_u8 *dst = tc_row(&task->dst, y);
+        for (int64_t i = 0; i < last + step; i += step) {
+            const int64_t x = TC_MIN(i, last); /* the last vector overlaps the one before */
+            const tc_u8 *top = src + 2 * x, *bottom = top + stride;
+            TC_UNROLL
+            for (int line = 0; line < 2 * step; line += 64) {
+                tc_prefetch_far(top, 2 * stride + line);
+                tc_prefetch_far(bottom, 2 * stride + line);
+            }
+            if (channels == 3)
+                tc_vstore_triples(dst + x, (tc_vu32)halve_colours(top, bottom, 3));
+            else
+                tc_vstore_u8(dst + x, channels == 1 ? halve_greys(top, bottom)
+                                                    : halve_colours(top, bottom, 4));
+        }
+    }
+    return true;
+}
+
+static bool halve(const tc_resize_task *task)
+{
+    const int channels = task->src.channels;
+    return channels == 1   ? halve_rows(task, 1)
+           : channels == 3 ? halve_rows(task, 3)
+                           : halve_rows(task, 4);
+}
+
+const tc_halving_loop TC_ISA_NAME(tc_halve_cpu) = {halve};

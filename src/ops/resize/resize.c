@@ -1,0 +1,96 @@
+#include "ops/resize/resize.h"
+
+#include <inttypes.h>
+
+#define RESIZE_TYPES                                                                        \
+    (TC_TYPE_BIT(TC_U8) | TC_TYPE_BIT(TC_U16) | TC_TYPE_BIT(TC_S16) | TC_TYPE_BIT(TC_F32) | \
+     TC_TYPE_BIT(TC_F64))
+
+static tc_status scale_extent(int64_t extent, double factor, const char *name, int64_t *out)
+{
+    TC_REQUIRE(factor > 0 && isfinite(factor), "%s is %g, but must be positive and finite", name,
+               factor);
+    const double scaled = rint((double)extent * factor);
+    TC_REQUIRE(scaled >= 1, "%s is %g, which leaves none of %" PRId64 " pixels", name, factor,
+               extent);
+    if (scaled > TC_MAX_EXTENT)
+        return TC_FAIL(TC_ERR_LIMIT, "%s is %g, which makes %g pixels; the limit is %d", name,
+                       factor, scaled, TC_MAX_EXTENT);
+    *out = (int64_t)scaled;
+    return TC_OK;
+}
+
+tc_status tc_resize_area_size(const tc_image *src, const tc_resize_options *options, int64_t *width,
+                              int64_t *height)
+{
+    TC_REQUIRE_POINTER(src);
+    TC_REQUIRE_POINTER(options);
+    TC_REQUIRE_POINTER(width);
+    TC_REQUIRE_POINTER(height);
+    TC_TRY(scale_extent(src->width, options->fx, "fx", width));
+    return scale_extent(src->height, options->fy, "fy", height);
+}
+
+static tc_status check_sizes(const tc_image *src, const tc_resize_options *options,
+                             const tc_image *dst)
+{
+    TC_REQUIRE(!tc_is_empty(src), "src is empty: %" PRId64 " x %" PRId64, src->width, src->height);
+    TC_REQUIRE(!tc_is_empty(dst), "dst is empty: %" PRId64 " x %" PRId64, dst->width, dst->height);
+    if (options->fx == 0 && options->fy == 0)
+        return TC_OK;
+    int64_t width = 0, height = 0;
+    TC_TRY(tc_resize_area_size(src, options, &width, &height));
+    TC_REQUIRE(dst->width == width && dst->height == height,
+               "dst is %" PRId64 " x %" PRId64 ", but fx and fy give %" PRId64 " x %" PRId64,
+               dst->width, dst->height, width, height);
+    return TC_OK;
+}
+
+static bool same_size(const tc_image *a, const tc_image *b)
+{
+    return a->width == b->width && a->height == b->height;
+}
+
+/* Also counts the job's shapes. */
+static tc_status check_job(tc_resize_job *job)
+{
+    TC_TRY(tc_check_batch(job->src, RESIZE_TYPES, "src"));
+    TC_TRY(tc_check_batch(job->dst, RESIZE_TYPES, "dst"));
+    TC_REQUIRE(job->dst.count == job->src.count, "dst holds %zu images, but src holds %zu",
+               job->dst.count, job->src.count);
+    if (job->src.count == 0)
+        return TC_OK;
+    const tc_image *first_src = job->src.images, *first_dst = job->dst.images;
+    TC_REQUIRE(first_dst->type == first_src->type && first_dst->channels == first_src->channels,
+               "dst is %s with %d channels, but src is %s with %d", tc_type_name(first_dst->type),
+               first_dst->channels, tc_type_name(first_src->type), first_src->channels);
+    job->shapes = 1;
+    for (size_t i = 0; i < TC_MAX(tc_batch_shapes(job->src), tc_batch_shapes(job->dst)); i++) {
+        const tc_image src = tc_batch_image(job->src, i), dst = tc_batch_image(job->dst, i);
+        TC_TRY(check_sizes(&src, &job->options, &dst));
+        if (!same_size(&src, first_src) || !same_size(&dst, first_dst))
+            job->shapes = job->src.count;
+    }
+    return tc_check_writable(job->dst, "dst", job->src);
+}
+
+tc_status tc_resize_area_batch(tc_context *ctx, tc_batch src, const tc_resize_options *options,
+                               tc_batch dst)
+{
+    tc_resize_job job = {src, dst, options ? *options : tc_resize_defaults(), 0};
+    TC_TRY(check_job(&job));
+    tc_call call;
+    TC_TRY(TC_CALL_BEGIN(&call, ctx, TC_LIGHT_JOB, tc_batch_device(src), tc_batch_device(dst)));
+    if (src.count == 0)
+        return tc_call_end(&call, TC_OK);
+    return tc_call_end(&call,
+                       call.gpu ? tc_resize_on_gpu(&call, &job) : tc_resize_on_cpu(&call, &job));
+}
+
+tc_status tc_resize_area(tc_context *ctx, const tc_image *src, const tc_resize_options *options,
+                         const tc_image *dst)
+{
+    TC_REQUIRE_POINTER(src);
+    TC_REQUIRE_POINTER(dst);
+    return tc_resize_area_batch(ctx, tc_batch_list(src, 1), options, tc_batch_list(dst, 1));
+}

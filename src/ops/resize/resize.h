@@ -1,0 +1,40 @@
+/* Area resize of a checked batch, as the back ends are asked for it. */
+#ifndef TC_OPS_RESIZE_H
+#define TC_OPS_RESIZE_H
+
+#include <tercel/resize.h>
+
+#include "ops/resize/resize_plan.h"
+#include "runtime/call.h"
+
+typedef struct tc_resize_job {
+    tc_batch src, dst;
+    tc_resize_options options;
+    size_t shapes; /* 1 if every image has the first's sizes, else their number */
+} tc_resize_job;
+
+/* The most taps that a back end sums as one piece, and as a cell that it leaves uncut. */
+typedef struct tc_piece_limits {
+    int piece_taps, uncut_taps;
+} tc_piece_limits;
+
+/* Leaves first_piece 0. */
+tc_resize_plan tc_plan_resize(const tc_resize_job *job, size_t image, tc_piece_limits across,
+                              tc_piece_limits down);
+
+/* The mean distance between neighbouring pieces, or a little more, in source pixels. */
+double tc_piece_pitch(tc_resize_axis axis);
+
+/* The most source pixels under `count` neighbouring pieces. */
+int64_t tc_piece_span(tc_resize_axis axis, int64_t count);
+
+/* How many sums of pieces an image needs room for. */
+int64_t tc_piece_sums(const tc_resize_plan *plan, int channels);
+
+/* Whether every output is (sum + 2) >> 2 of a whole 2 x 2 cell of bytes. */
+bool tc_halves_bytes(const tc_resize_plan *plan, tc_type type);
+
+tc_status tc_resize_on_cpu(const tc_call *call, const tc_resize_job *job);
+tc_status tc_resize_on_gpu(const tc_call *call, const tc_resize_job *job);
+
+#endif

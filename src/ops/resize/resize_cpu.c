@@ -1,0 +1,174 @@
+/* Images are cut into strips, narrow enough for a band's column sums to stay in cache, and strips
+ * into runs of bands. No result depends on the cuts. */
+#include "ops/resize/resize_cpu.h"
+
+#include "core/host_memory.h"
+#include "runtime/spread.h"
+
+#define STRIP_VALUES 4096
+#define BYTES_PER_THREAD 131072
+#define TASKS_PER_THREAD 4
+
+typedef struct image_cut {
+    tc_resize_plan plan;
+    int64_t strip_width, run_height; /* in pieces */
+    int64_t strips, runs;
+} image_cut;
+
+typedef struct resizer {
+    const tc_resize_job *job;
+    const tc_resize_loops *loops;
+    const tc_halving_loop *halving;
+    image_cut *cuts; /* one for each of the job's shapes */
+    tc_spread tasks;
+    size_t worker_bytes, real_bytes;
+    int64_t piece_sum_count; /* over the shapes */
+    char *workers, *piece_sums;
+} resizer;
+
+static double bytes_of(tc_batch batch)
+{
+    return tc_batch_pixels(batch) * batch.images->channels *
+           (double)tc_type_size(batch.images->type);
+}
+
+static image_cut cut_image(const tc_resize_job *job, size_t image, double task_bytes)
+{
+    const tc_piece_limits limits = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS};
+    const tc_image src = tc_batch_image(job->src, image), dst = tc_batch_image(job->dst, image);
+    image_cut cut = {.plan = tc_plan_resize(job, image, limits, limits)};
+    const int64_t width = tc_piece_count(cut.plan.x), height = tc_piece_count(cut.plan.y);
+
+    const double widest = STRIP_VALUES / fmax(tc_piece_pitch(cut.plan.x), 1) / src.channels;
+    cut.strips =
+        tc_halves_bytes(&cut.plan, src.type) ? 1 : TC_CEIL_DIV(width, TC_MAX((int64_t)widest, 1));
+    cut.strip_width = TC_CEIL_DIV(width, cut.strips);
+    cut.strips = TC_CEIL_DIV(width, cut.strip_width);
+
+    const double bytes =
+        (double)(tc_row_bytes(&src) * src.height + tc_row_bytes(&dst) * dst.height);
+    const int64_t runs = (int64_t)ceil(bytes / task_bytes / (double)cut.strips);
+    cut.run_height = TC_ROUND_UP(TC_CEIL_DIV(height, runs), TC_RESIZE_BAND_ROWS);
+    cut.runs = TC_CEIL_DIV(height, cut.run_height);
+    return cut;
+}
+
+static tc_status cut_batch(tc_cpu *cpu, resizer *self, double task_bytes)
+{
+    const tc_resize_job *job = self->job;
+    const int channels = job->src.images->channels;
+    self->cuts = tc_cpu_scratch(cpu, job->shapes, sizeof *self->cuts);
+    if (!self->cuts)
+        return TC_ERR_MEMORY;
+    for (size_t i = 0; i < job->shapes; i++) {
+        image_cut *cut = &self->cuts[i];
+        *cut = cut_image(job, i, task_bytes);
+        cut->plan.first_piece = self->piece_sum_count;
+        self->piece_sum_count += tc_piece_sums(&cut->plan, channels);
+        const int64_t width = TC_MIN(cut->strip_width, STRIP_VALUES);
+        const size_t bytes = self->loops->scratch_bytes(
+            (size_t)(tc_piece_span(cut->plan.x, width) * channels), (size_t)(width * channels));
+        self->worker_bytes = TC_MAX(self->worker_bytes, TC_ROUND_UP(bytes, TC_CACHE_LINE));
+    }
+    return TC_OK;
+}
+
+static const image_cut *cut_of(const resizer *self, size_t image)
+{
+    return &self->cuts[self->job->shapes > 1 ? image : 0];
+}
+
+static tc_resize_task start_task(const resizer *self, size_t image)
+{
+    tc_resize_task task = {.plan = cut_of(self, image)->plan,
+                           .src = tc_batch_image(self->job->src, image),
+                           .dst = tc_batch_image(self->job->dst, image)};
+    const int64_t first =
+        self->job->shapes > 1 ? task.plan.first_piece : (int64_t)image * self->piece_sum_count;
+    task.piece_sums = self->piece_sums + (size_t)first * self->real_bytes;
+    return task;
+}
+
+static int64_t count_summing_tasks(const void *argument, size_t image)
+{
+    const image_cut *cut = cut_of(argument, image);
+    return cut->strips * cut->runs;
+}
+
+static void sum_pieces(void *argument, size_t index, int worker)
+{
+    const resizer *self = argument;
+    const tc_part part = tc_spread_part(&self->tasks, index);
+    const image_cut *cut = cut_of(self, (size_t)part.image);
+    tc_resize_task task = start_task(self, (size_t)part.image);
+    task.x = (tc_s32)(part.index % cut->strips * cut->strip_width);
+    task.y = (tc_s32)(part.index / cut->strips * cut->run_height);
+    task.width = (tc_s32)TC_MIN(cut->strip_width, tc_piece_count(task.plan.x) - task.x);
+    task.height = (tc_s32)TC_MIN(cut->run_height, tc_piece_count(task.plan.y) - task.y);
+    if (!tc_halves_bytes(&task.plan, task.src.type) || !self->halving->halve(&task))
+        self->loops->sum_pieces(&task, self->workers + (size_t)worker * self->worker_bytes);
+}
+
+static int64_t count_adding_tasks(const void *argument, size_t image)
+{
+    const image_cut *cut = cut_of(argument, image);
+    return tc_has_pieces(cut->plan) ? TC_MIN(cut->strips * cut->runs, cut->plan.y.cells) : 0;
+}
+
+static void add_pieces(void *argument, size_t index, int worker)
+{
+    (void)worker;
+    const resizer *self = argument;
+    const tc_part part = tc_spread_part(&self->tasks, index);
+    tc_resize_task task = start_task(self, (size_t)part.image);
+    task.width = task.plan.x.cells;
+    task.y = (tc_s32)(task.dst.height * part.index / part.count);
+    task.height = (tc_s32)(task.dst.height * (part.index + 1) / part.count) - task.y;
+    self->loops->add_pieces(&task);
+}
+
+static const tc_resize_loops *pick_loops(tc_isa isa, tc_type type)
+{
+    switch (type) {
+    case TC_U8:
+        return TC_ISA_PICK(isa, tc_resize_loops_u8);
+    case TC_U16:
+        return TC_ISA_PICK(isa, tc_resize_loops_u16);
+    case TC_S16:
+        return TC_ISA_PICK(isa, tc_resize_loops_s16);
+    case TC_F32:
+        return TC_ISA_PICK(isa, tc_resize_loops_f32);
+    default:
+        return TC_ISA_PICK(isa, tc_resize_loops_f64);
+    }
+}
+
+tc_status tc_resize_on_cpu(const tc_call *call, const tc_resize_job *job)
+{
+    tc_cpu *cpu = call->cpu;
+    const tc_type type = job->src.images->type;
+    const bool alike = job->shapes == 1;
+    const double bytes = bytes_of(job->src) + bytes_of(job->dst);
+    const int threads = tc_cpu_threads_for(cpu, bytes, BYTES_PER_THREAD);
+    resizer self = {.job = job,
+                    .loops = pick_loops(cpu->isa, type),
+                    .halving = TC_ISA_PICK(cpu->isa, tc_halve_cpu),
+                    .real_bytes = type == TC_F64 ? sizeof(double) : sizeof(float)};
+    TC_TRY(cut_batch(cpu, &self, threads > 1 ? bytes / threads / TASKS_PER_THREAD : bytes));
+    TC_TRY(tc_spread_batch(call, job->src.count, alike, count_summing_tasks, &self, &self.tasks));
+    self.workers =
+        tc_cpu_scratch(cpu, (size_t)TC_MIN(threads, self.tasks.parts.count), self.worker_bytes);
+    if (!self.workers)
+        return TC_ERR_MEMORY;
+    self.piece_sums = tc_cpu_scratch(
+        cpu, (size_t)self.piece_sum_count * (alike ? job->src.count : 1), self.real_bytes);
+    if (!self.piece_sums)
+        return TC_ERR_MEMORY;
+
+    tc_parallel_for(threads, (size_t)self.tasks.parts.count, sum_pieces, &self);
+    if (self.piece_sum_count == 0)
+        return TC_OK;
+    TC_TRY(tc_spread_batch(call, job->src.count, alike, count_adding_tasks, &self, &self.tasks));
+    tc_parallel_for(threads, (size_t)self.tasks.parts.count, add_pieces, &self);
+    return TC_OK;
+}

@@ -1,0 +1,185 @@
+#include "ops/resize/resize.h"
+#include "ops/resize/resize_tiles.h"
+#include "runtime/spread.h"
+#include <stdlib.h>
+#define TUNE(name, value) (getenv(#name) ? atoi(getenv(#name)) : (value))
+
+extern const tc_program tc_resize_program;
+
+/* Little enough for TC_RESIZE_GROUPS_PER_UNIT groups to share a compute unit. */
+#define SHARED_BYTES 24576
+/* Wider pixels leave a tile too few taps, and are wide enough to be read straight from memory. */
+#define MAX_TILED_CHANNELS 16
+/* One thread goes down a piece's rows. Below this size, tall pieces would leave too few threads. */
+#define LARGE_IMAGE_BYTES (32 << 20)
+#define PIECES_PER_ADDER 4
+
+typedef struct tiled_batch {
+    const tc_resize_job *job;
+    int channels, chunk_values;
+    size_t real_bytes, chunk_bytes; /* of a sum; of a chunk's quad of sums in shared memory */
+    tc_resize_tiling *tilings;      /* one for each of the job's shapes */
+    int64_t piece_sums;
+    size_t shared_bytes;
+} tiled_batch;
+
+static bool is_tiled(const tiled_batch *batch)
+{
+    return batch->channels <= MAX_TILED_CHANNELS;
+}
+
+/* The most pixels that are sure to lie within so many chunks, wherever they begin. */
+static int pixels_within(const tiled_batch *batch, int chunks)
+{
+    return ((chunks - 1) * batch->chunk_values + 1) / batch->channels;
+}
+
+static tc_resize_plan plan_image(const tiled_batch *batch, size_t image)
+{
+    const tc_image src = tc_batch_image(batch->job->src, image);
+    const int room = pixels_within(batch, (int)(SHARED_BYTES / batch->chunk_bytes)) - 2;
+    const int taps = is_tiled(batch) ? TC_MIN(room, TC_MAX_PIECE_TAPS) : TC_MAX_PIECE_TAPS;
+    const tc_piece_limits across = {taps, taps};
+    const tc_piece_limits tall = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS},
+                          low = {TUNE(RZ_PIECE, 12), TUNE(RZ_UNCUT, 24)};
+    const bool large = tc_row_bytes(&src) * src.height >= LARGE_IMAGE_BYTES;
+    return tc_plan_resize(batch->job, image, across, large ? tall : low);
+}
+
+/* A tile is as wide as gives each thread one chunk of a quad, or one value to make. */
+static void choose_width(const tiled_batch *batch, tc_resize_tiling *tiling)
+{
+    const tc_resize_axis x = tiling->plan.x;
+    const int pixels = pixels_within(batch, TC_RESIZE_THREADS / TC_QUAD) - (x.unit > 1);
+    const int widest =
+        (int)TC_CLAMP(pixels / tc_piece_pitch(x), 1, TC_RESIZE_THREADS / batch->channels);
+    tiling->across = (tc_s32)TC_CEIL_DIV((int64_t)tc_piece_count(x), widest);
+    tiling->width = (tc_s32)TC_CEIL_DIV((int64_t)tc_piece_count(x), tiling->across);
+    tiling->across = (tc_s32)TC_CEIL_DIV((int64_t)tc_piece_count(x), tiling->width);
+    const int64_t values = tc_piece_span(x, tiling->width) * batch->channels;
+    tiling->chunks = (tc_s32)TC_CEIL_DIV(values + batch->chunk_values - 1, batch->chunk_values);
+}
+
+static int64_t quads_down(const tc_resize_tiling *tiling)
+{
+    return TC_CEIL_DIV((int64_t)tc_piece_count(tiling->plan.y), TC_QUAD);
+}
+
+/* A tile is `share` quads high, so that all groups run at once, if shared memory allows. */
+static void choose_height(tiled_batch *batch, tc_resize_tiling *tiling, int64_t share)
+{
+    const size_t quad_bytes = (size_t)tiling->chunks * batch->chunk_bytes;
+    int64_t highest = TC_MIN(share, (int64_t)(SHARED_BYTES / quad_bytes));
+    highest = TC_MIN(TUNE(RZ_QUADS, highest), (int64_t)(SHARED_BYTES / quad_bytes));
+    const int64_t down = TC_CEIL_DIV(quads_down(tiling), highest);
+    tiling->quads = (tc_s32)TC_CEIL_DIV(quads_down(tiling), down);
+    batch->shared_bytes = TC_MAX(batch->shared_bytes, (size_t)tiling->quads * quad_bytes);
+}
+
+static tc_resize_tiling start_tiling(const tiled_batch *batch, size_t image)
+{
+    tc_resize_tiling tiling = {.plan = plan_image(batch, image), .adders = 1};
+    const int64_t pieces = (int64_t)tiling.plan.x.pieces * tiling.plan.y.pieces;
+    while (tiling.adders < TC_RESIZE_THREADS && (int64_t)tiling.adders * PIECES_PER_ADDER < pieces)
+        tiling.adders *= 2;
+    /* The weights of a column then add up to less than 2^24, and its sum to less than 2^32. */
+    tiling.fixed_one = ldexpf(1, 23 - ilogb(tc_piece_pitch(tiling.plan.y)));
+    if (is_tiled(batch))
+        choose_width(batch, &tiling);
+    return tiling;
+}
+
+static tc_status tile_batch(const tc_call *call, tiled_batch *batch)
+{
+    const tc_resize_job *job = batch->job;
+    batch->tilings = tc_cpu_scratch(call->cpu, job->shapes, sizeof *batch->tilings);
+    if (!batch->tilings)
+        return TC_ERR_MEMORY;
+    double quads = 0;
+    for (size_t i = 0; i < job->shapes; i++) {
+        tc_resize_tiling *tiling = &batch->tilings[i];
+        *tiling = start_tiling(batch, i);
+        tiling->plan.first_piece = batch->piece_sums;
+        batch->piece_sums += tc_piece_sums(&tiling->plan, batch->channels);
+        quads += (double)(quads_down(tiling) * tiling->across);
+    }
+    const int groups = tc_gpu_traits_of(call->gpu)->compute_units * TC_RESIZE_GROUPS_PER_UNIT;
+    const double share = ceil(quads * (double)job->src.count / (double)job->shapes / groups);
+    for (size_t i = 0; is_tiled(batch) && i < job->shapes; i++)
+        choose_height(batch, &batch->tilings[i], (int64_t)share);
+    return TC_OK;
+}
+
+static int64_t count_summing_groups(const void *argument, size_t image)
+{
+    const tiled_batch *batch = argument;
+    const tc_resize_tiling *tiling = &batch->tilings[image];
+    if (is_tiled(batch))
+        return tiling->across * TC_CEIL_DIV(quads_down(tiling), tiling->quads);
+    const int64_t values = (int64_t)tc_piece_count(tiling->plan.x) * batch->channels;
+    return TC_CEIL_DIV(values, TC_RESIZE_THREADS) * tc_piece_count(tiling->plan.y);
+}
+
+static int64_t count_adding_groups(const void *argument, size_t image)
+{
+    const tiled_batch *batch = argument;
+    const tc_resize_tiling *tiling = &batch->tilings[image];
+    const int64_t values = (int64_t)tiling->plan.x.cells * tiling->plan.y.cells * batch->channels;
+    return tc_has_pieces(tiling->plan) ? TC_CEIL_DIV(values, TC_RESIZE_THREADS / tiling->adders)
+                                       : 0;
+}
+
+static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
+                                const tc_gpu_images *src, const tc_gpu_images *dst)
+{
+    tc_gpu *gpu = call->gpu;
+    const tc_resize_job *job = batch->job;
+    const bool alike = job->shapes == 1;
+    const tc_resize_batch all = {batch->tilings[0], batch->piece_sums, !alike, batch->channels};
+    tc_buffer tilings = {0}, sums = {0};
+    if (!alike)
+        TC_TRY(tc_gpu_table(gpu, batch->tilings, job->shapes * sizeof all.first, &tilings));
+    if (batch->piece_sums > 0)
+        TC_TRY(tc_gpu_scratch(gpu, (size_t)batch->piece_sums * (alike ? job->src.count : 1),
+                              batch->real_bytes, &sums));
+    tc_spread groups;
+    TC_TRY(tc_spread_batch(call, job->src.count, alike, count_summing_groups, batch, &groups));
+    tc_launch launch = {
+        .program = &tc_resize_program,
+        .variant = tc_type_name(job->src.images->type),
+        .kernel = is_tiled(batch) ? "tc_resize_tiles" : "tc_resize_wide_pixels",
+        .groups = {groups.parts.count},
+        .threads = TC_RESIZE_THREADS,
+        .dynamic_shared_bytes = batch->shared_bytes,
+        .starts_early = true,
+    };
+#define ARGUMENTS \
+    TC_IMAGES(*dst), TC_VALUE(all), TC_SCRATCH(tilings), TC_SCRATCH(sums), TC_SPREAD(groups)
+    TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(*src), ARGUMENTS));
+    if (batch->piece_sums == 0)
+        return TC_OK;
+    TC_TRY(tc_spread_batch(call, job->src.count, alike, count_adding_groups, batch, &groups));
+    launch.kernel = "tc_resize_add_pieces";
+    launch.groups[0] = groups.parts.count;
+    launch.dynamic_shared_bytes = 0;
+    return TC_LAUNCH(gpu, &launch, ARGUMENTS);
+#undef ARGUMENTS
+}
+
+tc_status tc_resize_on_gpu(const tc_call *call, const tc_resize_job *job)
+{
+    const tc_type type = job->src.images->type;
+    if (type == TC_F64 && !tc_gpu_traits_of(call->gpu)->fp64)
+        return TC_FAIL(TC_ERR_TYPE, "src has type f64, but this device has no fp64");
+    tiled_batch batch = {.job = job,
+                         .channels = job->src.images->channels,
+                         .chunk_values = TC_CHUNK_BYTES / (int)tc_type_size(type),
+                         .real_bytes = type == TC_F64 ? sizeof(double) : sizeof(float)};
+    batch.chunk_bytes = (size_t)TC_CHUNK_SLOTS(batch.chunk_values) * TC_QUAD * batch.real_bytes;
+    tc_gpu_images src, dst;
+    TC_TRY(tc_gpu_input_images(call->gpu, job->src, &src));
+    TC_TRY(tc_gpu_output_images(call->gpu, job->dst, &dst));
+    TC_TRY(tile_batch(call, &batch));
+    TC_TRY(launch_kernels(call, &batch, &src, &dst));
+    return tc_gpu_deliver_images(call->gpu, &dst, job->dst);
+}

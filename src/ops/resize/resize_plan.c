@@ -1,0 +1,104 @@
+#include "ops/resize/resize.h"
+
+/* Added to a quarter of a sum, this sends its ties up and moves nothing else. */
+#define TIES_UP 0.125f
+
+typedef struct ratio {
+    int64_t step, unit;
+} ratio;
+
+/* The last convergent of the continued fraction whose terms fit 31 bits. So a factor of 3, whose
+ * step no double holds, still gives cells of exactly a third. */
+static ratio nearest_ratio(double value)
+{
+    ratio before = {0, 1}, best = {1, 0};
+    for (double rest = fmin(fmax(value, 1.0 / (INT32_MAX - 1)), INT32_MAX); rest <= INT32_MAX;) {
+        const int64_t term = (int64_t)rest;
+        const ratio next = {term * best.step + before.step, term * best.unit + before.unit};
+        if (next.step > INT32_MAX || next.unit > INT32_MAX)
+            break;
+        before = best;
+        best = next;
+        if (rest == (double)term)
+            break;
+        rest = 1 / (rest - (double)term);
+    }
+    return best;
+}
+
+static ratio cell_ratio(tc_u32 pixels, tc_u32 cells, double factor)
+{
+    if (factor > 0) {
+        const ratio near = nearest_ratio(1 / factor);
+        if ((cells - 1) * near.step < pixels * near.unit)
+            return near;
+    }
+    return pixels % cells ? (ratio){pixels, cells} : (ratio){pixels / cells, 1};
+}
+
+static tc_resize_axis plan_axis(int64_t pixels, int64_t cells, double factor,
+                                tc_piece_limits limits)
+{
+    const ratio size = cell_ratio((tc_u32)pixels, (tc_u32)cells, factor);
+    tc_resize_axis axis = {.step = (tc_u32)size.step,
+                           .unit = (tc_u32)size.unit,
+                           .pixels = (tc_s32)pixels,
+                           .cells = (tc_s32)cells,
+                           .pieces = 1};
+    axis.whole = axis.step / axis.unit;
+    const tc_u32 rest = axis.step % axis.unit;
+    axis.fraction = rest ? (tc_u32)(((tc_u64)rest << 32) / axis.unit) : 0;
+    axis.whole_cells = axis.cells - (cells * size.step > pixels * size.unit);
+
+    const int64_t taps = TC_MIN((int64_t)axis.whole + (rest > 0) + (rest > 1), pixels);
+    axis.piece_taps = (tc_s32)taps;
+    if (taps > limits.uncut_taps) {
+        axis.pieces = (tc_s32)TC_CEIL_DIV(taps, limits.piece_taps);
+        axis.piece_taps = (tc_s32)TC_CEIL_DIV(taps, axis.pieces);
+    }
+    return axis;
+}
+
+static bool halves(tc_resize_axis axis)
+{
+    return axis.step == 2 && axis.unit == 1;
+}
+
+tc_resize_plan tc_plan_resize(const tc_resize_job *job, size_t image, tc_piece_limits across,
+                              tc_piece_limits down)
+{
+    const tc_image src = tc_batch_image(job->src, image), dst = tc_batch_image(job->dst, image);
+    const bool copies = src.width == dst.width && src.height == dst.height;
+    tc_resize_plan plan = {
+        .x = plan_axis(src.width, dst.width, copies ? 0 : job->options.fx, across),
+        .y = plan_axis(src.height, dst.height, copies ? 0 : job->options.fy, down),
+    };
+    plan.scale = (float)((double)plan.x.unit * plan.y.unit / ((double)plan.x.step * plan.y.step));
+    if (halves(plan.x) && halves(plan.y) && src.channels != 2 && src.channels <= 4)
+        plan.bias = TIES_UP;
+    return plan;
+}
+
+double tc_piece_pitch(tc_resize_axis axis)
+{
+    return axis.pieces > 1 ? axis.piece_taps : (double)axis.step / axis.unit;
+}
+
+int64_t tc_piece_span(tc_resize_axis axis, int64_t count)
+{
+    const int64_t span = (int64_t)ceil((double)count * tc_piece_pitch(axis)) + (axis.unit > 1);
+    return TC_MIN(span, axis.pixels);
+}
+
+int64_t tc_piece_sums(const tc_resize_plan *plan, int channels)
+{
+    if (!tc_has_pieces(*plan))
+        return 0;
+    return (int64_t)tc_piece_count(plan->x) * tc_piece_count(plan->y) * channels;
+}
+
+bool tc_halves_bytes(const tc_resize_plan *plan, tc_type type)
+{
+    return type == TC_U8 && plan->bias == TIES_UP && plan->x.whole_cells == plan->x.cells &&
+           plan->y.whole_cells == plan->y.cells;
+}

@@ -1,0 +1,34 @@
+/* How resize_gpu.c cuts images up for resize.cl.
+ *
+ * A group makes one tile of pieces. It reads the source in chunks of TC_CHUNK_BYTES along a row,
+ * and makes rows of pieces in quads: four at a time. */
+#ifndef TC_OPS_RESIZE_TILES_H
+#define TC_OPS_RESIZE_TILES_H
+
+#include "ops/resize/resize_plan.h"
+
+#define TC_RESIZE_THREADS 128
+#define TC_RESIZE_GROUPS_PER_UNIT 8
+#define TC_CHUNK_BYTES 16
+#define TC_QUAD 4
+
+typedef struct tc_resize_tiling {
+    tc_resize_plan plan;
+    tc_s32 width, quads; /* of a tile; its values across are at most the group's threads */
+    tc_s32 chunks;       /* the most under a tile */
+    tc_s32 across;       /* tiles */
+    tc_s32 adders;       /* threads that add up the pieces of one cell; a power of two */
+    tc_f32 fixed_one;    /* a weight of 1 in the fixed point that columns of bytes are summed in */
+} tc_resize_tiling;
+
+typedef struct tc_resize_batch {
+    tc_resize_tiling first; /* every image's, unless a table lists them */
+    tc_s64 sums_per_image;
+    tc_s32 listed, channels;
+} tc_resize_batch;
+
+/* Shared memory holds a quad of column sums in each slot, with a slot of padding after each chunk
+ * to spread them over the banks. */
+#define TC_CHUNK_SLOTS(chunk_values) ((chunk_values) + 1)
+
+#endif
