@@ -3,14 +3,6 @@
 #ifndef TC_GPU_DIALECT_FLOATS_H
 #define TC_GPU_DIALECT_FLOATS_H
 
-#if defined(__CUDACC__)
-#define tc_fmin fminf
-#define tc_fmax fmaxf
-#else
-#define tc_fmin fmin
-#define tc_fmax fmax
-#endif
-
 TC_INLINE float tc_quick_sqrt(float value)
 {
 #if TC_PTX
