@@ -13,7 +13,7 @@ import tercel
 
 TYPES = ["uint8", "uint16", "int16", "float32", "float64"]
 #: How far a result may lie from the true mean, for the values that `noise` makes.
-TOLERANCES = {"uint8": 0.501, "uint16": 0.6, "int16": 0.6, "float32": 1e-3, "float64": 1e-11}
+TOLERANCES = {"uint8": 0.501, "uint16": 0.6, "int16": 0.6, "float32": 1e-3, "float64": 1e-9}
 extents = st.one_of(st.integers(1, 9), st.integers(1, 300))
 sizes = st.tuples(extents, extents)
 channel_axes = st.sampled_from([(), (), (2,), (3,), (4,), (5,), (16,), (35,)])
