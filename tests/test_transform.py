@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support.data import GRAF_HOMOGRAPHY, shared
 from support.devices import CPUS, require
+from support.transforms import distance_between, moved
 
 import tercel
 
@@ -22,10 +23,6 @@ SAMPLE_SIZES = {"translation": 1, "rigid": 2, "similarity": 2, "affine": 3, "hom
 each_model = pytest.mark.parametrize("model", TRUTHS)
 
 
-def moved(points, matrix):
-    return cv2.perspectiveTransform(np.float64(points)[None], matrix)[0]
-
-
 def scattered(count, seed):
     return np.random.default_rng(seed).uniform(0, 800, (count, 2))
 
@@ -35,12 +32,6 @@ def pairs(model, inliers, outliers, noise=0.0, seed=0):
     b = moved(a, TRUTHS[model]) + np.random.default_rng(seed + 1).normal(0, noise, a.shape)
     b[inliers:] = scattered(outliers, seed + 2)
     return a, b
-
-
-def distance_between(first, second):
-    """The mean over the graffiti photograph's area."""
-    grid = np.mgrid[0:800:20, 0:640:20].reshape(2, -1).T
-    return np.linalg.norm(moved(grid, first) - moved(grid, second), axis=1).mean()
 
 
 @each_model

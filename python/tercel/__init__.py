@@ -24,6 +24,8 @@ from tercel._features import Features as Features
 from tercel._features import Keypoints as Keypoints
 from tercel._match import match as match
 from tercel._match import nearest as nearest
+from tercel._register import Registration as Registration
 from tercel._register import Transform as Transform
 from tercel._register import estimate_transform as estimate_transform
+from tercel._register import register as register
 from tercel._surf import Surf as Surf

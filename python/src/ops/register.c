@@ -1,10 +1,11 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "binding.h"
+#include "ops/surf.h"
 
-/* Reads five parameters in a row: model, threshold, confidence, max_iterations, max_chance; and
- * then the seed. */
+/* Parameters in a row: model, threshold, confidence, max_iterations, max_chance, seed. */
+#define ESTIMATE_PARAMETERS 6
+
 static bool read_estimate_options(tcpy_call *call, int first, tc_estimate_options *options)
 {
     const char *names[TC_MODEL_COUNT + 1] = {0};
@@ -78,5 +79,60 @@ TCPY_FUNCTION(estimate_transform,
     return matrix ? Py_BuildValue("OOd", matrix, inliers.object, transform.residual) : NULL;
 }
 
-static PyMethodDef functions[] = {TCPY_ENTRY(estimate_transform), {0}};
+#ifndef TC_WITHOUT_SURF
+static PyObject *matches_column(tc_storage *matches, size_t count, tcpy_field field)
+{
+    const tcpy_array bytes = tcpy_storage_bytes(matches);
+    return tcpy_column(&field, sizeof(tc_correspondence), &bytes, 0, (int64_t)count);
+}
+
+static bool read_one_image(tcpy_call *call, int index, tcpy_images *images)
+{
+    return tcpy_read_images(call, index, images) &&
+           (images->form == TCPY_SINGLE ||
+            TCPY_REFUSE(call, index, PyExc_ValueError, "must be one image, not a batch"));
+}
+
+TCPY_FUNCTION(register_images,
+              "(" COMMON "b=None, model=None, inlier_threshold=None, confidence=None, "
+              "max_iterations=None, max_chance=None, seed=None, ratio=None, cross_check=False, "
+              "layout=None, device=None)",
+              "Return (matrix, inliers, residual, points in a, points in b), or None.")
+{
+    enum { B = AFTER_OPTIONS, MODEL, RATIO = MODEL + ESTIMATE_PARAMETERS, CROSS_CHECK };
+    tcpy_images a, b;
+    tc_register_options options = {.estimate = tc_estimate_defaults()};
+    if (!read_one_image(call, IMAGE, &a) || !read_one_image(call, B, &b) ||
+        !tcpy_read_surf_options(call, &options.surf) ||
+        !read_estimate_options(call, MODEL, &options.estimate) ||
+        !tcpy_read_double(call, RATIO, &options.match.ratio) ||
+        !tcpy_read_bool(call, CROSS_CHECK, &options.match.cross_check))
+        return NULL;
+    tc_registration found;
+    tc_storage *matches = tcpy_new_storage(call, (tc_device){TC_CPU, 0});
+    if (!matches ||
+        !TCPY_RUN(call, tc_register(call->ctx, &a.first, &b.first, &options, &found, matches)))
+        return NULL;
+    if (!found.transform.found)
+        Py_RETURN_NONE;
+    static const tcpy_field fields[] = {
+        {.offset = offsetof(tc_correspondence, inlier), .type = TC_S32},
+        {.offset = offsetof(tc_correspondence, a), .type = TC_F32, .length = 2},
+        {.offset = offsetof(tc_correspondence, b), .type = TC_F32, .length = 2}};
+    PyObject *columns[3];
+    for (int i = 0; i < 3; i++)
+        if (!(columns[i] = tcpy_keep(call, matches_column(matches, found.matches, fields[i]))))
+            return NULL;
+    PyObject *matrix = matrix_of(call, &found.transform);
+    return matrix ? Py_BuildValue("OOdOO", matrix, columns[0], found.transform.residual, columns[1],
+                                  columns[2])
+                  : NULL;
+}
+#endif
+
+static PyMethodDef functions[] = {TCPY_ENTRY(estimate_transform),
+#ifndef TC_WITHOUT_SURF
+                                  TCPY_ENTRY(register_images),
+#endif
+                                  {0}};
 const tcpy_part tcpy_register_part = {functions, NULL};

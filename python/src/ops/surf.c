@@ -1,31 +1,13 @@
-#include "binding.h"
+#include "ops/surf.h"
 
 #define KEYPOINT_WORDS ((int64_t)(sizeof(tc_keypoint) / sizeof(float)))
-
-/* Every function begins with these parameters. */
-#define COMMON                                                                            \
-    "image, threshold, octaves, layers, extended, upright, order, limit=None, low=None, " \
-    "high=None, "
-enum {
-    IMAGE,
-    THRESHOLD,
-    OCTAVES,
-    LAYERS,
-    EXTENDED,
-    UPRIGHT,
-    ORDER,
-    LIMIT,
-    LOW,
-    HIGH,
-    AFTER_OPTIONS
-};
 
 static bool is_given(const tcpy_call *call, int index)
 {
     return call->arguments[index] || TCPY_REFUSE(call, index, PyExc_TypeError, "must be given");
 }
 
-static bool read_options(tcpy_call *call, tc_surf_options *options)
+bool tcpy_read_surf_options(tcpy_call *call, tc_surf_options *options)
 {
     *options = tc_surf_defaults();
     int64_t limit = 0;
@@ -107,7 +89,7 @@ TCPY_FUNCTION(find, "(" COMMON "mask=None, describe=False, layout=None, device=N
     tcpy_images images, masks;
     bool describe = false;
     results out;
-    if (!read_options(call, &options) || !tcpy_read_images(call, IMAGE, &images) ||
+    if (!tcpy_read_surf_options(call, &options) || !tcpy_read_images(call, IMAGE, &images) ||
         !tcpy_read_masks(call, MASK, &images, &masks) ||
         !tcpy_read_bool(call, DESCRIBE, &describe) || !prepare_results(call, &images, &out))
         return NULL;
@@ -148,7 +130,7 @@ TCPY_FUNCTION(describe, "(" COMMON "keypoints=None, counts=None, layout=None, de
     tcpy_images images;
     tcpy_array keypoints;
     results out;
-    if (!read_options(call, &options) || !tcpy_read_images(call, IMAGE, &images) ||
+    if (!tcpy_read_surf_options(call, &options) || !tcpy_read_images(call, IMAGE, &images) ||
         !is_given(call, KEYPOINTS) || !is_given(call, COUNTS) ||
         !tcpy_read_packed(call, KEYPOINTS, TC_F32, &keypoints))
         return NULL;
@@ -181,7 +163,7 @@ TCPY_FUNCTION(find_into,
     tcpy_images images, masks;
     int64_t capacity = 0;
     tcpy_array keypoints, descriptors = {0}, counts;
-    if (!read_options(call, &options) || !tcpy_read_images(call, IMAGE, &images) ||
+    if (!tcpy_read_surf_options(call, &options) || !tcpy_read_images(call, IMAGE, &images) ||
         !tcpy_read_masks(call, MASK, &images, &masks) ||
         !tcpy_read_int64(call, CAPACITY, &capacity) || !is_given(call, KEYPOINTS) ||
         !is_given(call, COUNTS) ||

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,3 +16,9 @@ def estimate_transform(
     seed: int,
     device: DeviceName | None = None,
 ) -> tuple[NDArray[np.float64], NDArray[np.uint8], float] | None: ...
+def register_images(
+    *arguments: Any,
+) -> (
+    tuple[NDArray[np.float64], NDArray[np.int32], float, NDArray[np.float32], NDArray[np.float32]]
+    | None
+): ...
