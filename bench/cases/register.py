@@ -25,7 +25,9 @@ def registration(name: str) -> Case:
 
     def check(found: tercel.Registration) -> None:
         expected = cv2.perspectiveTransform(corners, TILT)
-        np.testing.assert_allclose(cv2.perspectiveTransform(corners, found.matrix), expected, atol=1)
+        np.testing.assert_allclose(
+            cv2.perspectiveTransform(corners, found.matrix), expected, atol=1
+        )
 
     return Case(
         inputs=[a, cv2.warpPerspective(a, TILT, (width, height))],

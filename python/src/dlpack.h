@@ -86,4 +86,6 @@ enum {
     TCPY_DLPACK_LEGACY_STREAM = 1
 };
 
+#define TCPY_LEGACY_STREAM ((void *)TCPY_DLPACK_LEGACY_STREAM) // NOLINT(performance-no-int-to-ptr)
+
 #endif

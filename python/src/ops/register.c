@@ -99,7 +99,12 @@ TCPY_FUNCTION(register_images,
               "layout=None, device=None)",
               "Return (matrix, inliers, residual, points in a, points in b), or None.")
 {
-    enum { B = AFTER_OPTIONS, MODEL, RATIO = MODEL + ESTIMATE_PARAMETERS, CROSS_CHECK };
+    enum {
+        B = AFTER_OPTIONS,
+        MODEL,
+        RATIO = MODEL + ESTIMATE_PARAMETERS,
+        CROSS_CHECK
+    };
     tcpy_images a, b;
     tc_register_options options = {.estimate = tc_estimate_defaults()};
     if (!read_one_image(call, IMAGE, &a) || !read_one_image(call, B, &b) ||

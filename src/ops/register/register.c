@@ -39,7 +39,8 @@ static tc_status fetch_keypoints(tc_call *call, tc_buffer keypoints, size_t coun
     out->keypoints = tc_cpu_scratch(call->cpu, count, sizeof(tc_keypoint));
     if (!out->keypoints)
         return TC_ERR_MEMORY;
-    return tc_copy(call->ctx, keypoints, tc_host_buffer(out->keypoints), count * sizeof(tc_keypoint));
+    return tc_copy(call->ctx, keypoints, tc_host_buffer(out->keypoints),
+                   count * sizeof(tc_keypoint));
 }
 
 static tc_status extract(tc_call *call, const tc_image *image, const tc_surf_options *options,
@@ -85,7 +86,8 @@ static tc_status match_views(tc_call *call, const view *a, const view *b,
     tc_storage storage = {tc_host_buffer(pairs), most * sizeof *pairs};
     TC_TRY(tc_match(call->ctx, &a->descriptors, &b->descriptors, options, &storage, count));
     for (size_t i = 0; i < *count; i++) {
-        const tc_keypoint *from = &a->keypoints[pairs[i].query], *to = &b->keypoints[pairs[i].train];
+        const tc_keypoint *from = &a->keypoints[pairs[i].query],
+                          *to = &b->keypoints[pairs[i].train];
         out->in_a[i] = (tc_point){from->x, from->y};
         out->in_b[i] = (tc_point){to->x, to->y};
     }
@@ -145,7 +147,8 @@ static tc_status register_images(tc_call *call, const tc_image *a, const tc_imag
         options.surf.threshold *= FAINT_THRESHOLD_SHARE;
         TC_TRY(attempt(call, a, b, &options, out, &points));
     }
-    return matches && out->matches > 0 ? deliver_matches(call, &points, out->matches, matches) : TC_OK;
+    return matches && out->matches > 0 ? deliver_matches(call, &points, out->matches, matches)
+                                       : TC_OK;
 }
 
 tc_status tc_register(tc_context *ctx, const tc_image *a, const tc_image *b,
@@ -157,7 +160,8 @@ tc_status tc_register(tc_context *ctx, const tc_image *a, const tc_image *b,
     TC_TRY(tc_check_image(b, TC_ALL_TYPES, "b"));
     TC_TRY(tc_surf_check_images(tc_batch_list(a, 1)));
     TC_TRY(tc_surf_check_images(tc_batch_list(b, 1)));
-    const double pixels = tc_batch_pixels(tc_batch_list(a, 1)) + tc_batch_pixels(tc_batch_list(b, 1));
+    const double pixels =
+        tc_batch_pixels(tc_batch_list(a, 1)) + tc_batch_pixels(tc_batch_list(b, 1));
     tc_call call;
     TC_TRY(TC_CALL_BEGIN(&call, ctx, pixels >= HEAVY_PIXELS ? TC_HEAVY_JOB : TC_LIGHT_JOB,
                          a->pixels.device, b->pixels.device));
