@@ -1,10 +1,11 @@
 /* Copies between host and device. Drivers move ordinary host memory at a fraction of the bus's
  * speed, so threads pack it into a ring of pinned chunks while earlier chunks are on their way. */
+#include "core/stream_copy.h"
 #include "gpu/state.h"
 
 #define CHUNKS TC_QUEUE_MARKS
 #define CHUNK_BYTES ((int64_t)1 << 20)
-#define TASK_BYTES ((int64_t)1 << 17)
+#define TASK_BYTES ((int64_t)1 << 16)
 
 /* Bytes [begin, end) of a packing, and the pinned memory that holds them. */
 typedef struct chunk {
@@ -40,7 +41,10 @@ static void move_image(const tc_image *image, int64_t begin, int64_t end, char *
     while (begin < end) {
         const int64_t x = begin % row_bytes, bytes = TC_MIN(row_bytes - x, end - begin);
         char *host = (char *)tc_row(image, begin / row_bytes) + x;
-        memcpy(upload ? pinned : host, upload ? host : pinned, (size_t)bytes);
+        if (upload)
+            tc_stream_copy(pinned, host, (size_t)bytes);
+        else
+            memcpy(host, pinned, (size_t)bytes);
         pinned += bytes;
         begin += bytes;
     }
@@ -61,6 +65,7 @@ static void move_task(void *argument, size_t task, int worker)
         move_image(&image, first - start, end - start, part->pinned + (first - part->begin),
                    part->upload);
     }
+    tc_finish_stream_copies();
 }
 
 static void move_chunk(const tc_gpu *gpu, chunk part)
