@@ -16,6 +16,8 @@ from tercel._core.grey import *
 from tercel._core.integral import *
 from tercel._core.match import Matches as Matches
 from tercel._core.match import Neighbours as Neighbours
+from tercel._core.moments import *
+from tercel._core.reduce import *
 from tercel._core.resize import *
 from tercel._devices import Device as Device
 from tercel._devices import Devices as Devices

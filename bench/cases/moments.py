@@ -1,0 +1,76 @@
+"""Moments of images, and of labels."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+
+import tercel
+from bench.case import Binder, Case, Recorded, one_pass_target
+from bench.measurements import TYPES, Images, draw_images, measurement
+
+TARGET = partial(one_pass_target, factor=1.3, fixed=6, wait=5, cpu_limits=1.5)
+RECORDED = {
+    "moments 3840x2160 u8": Recorded("OpenCV CUDA", 56.2, 44.6),
+    "moments 3840x2160 u8 binary": Recorded("OpenCV CUDA", 56.2, 44.3),
+    "moments 3840x2160 f32": Recorded("OpenCV CUDA", 67.4, 54.4),
+    "moments 16384x16384 u8": Recorded("OpenCV CUDA", 345.0, 329.3),
+}
+
+
+def moments_name(images: Images, binary: bool = False) -> str:
+    return f"moments {images}{' binary' * binary}"
+
+
+def moments(images: Images, binary: bool = False) -> Case:
+    inputs = [images.pixels(), images.selection()]
+
+    def bind(device: str, image: Any, mask: Any, **out: Any) -> Callable[[], Any]:
+        return partial(
+            tercel.moments,
+            image,
+            binary=binary,
+            mask=mask,
+            layout=images.layout,
+            device=device,
+            **out,
+        )
+
+    def check(result: Any) -> None:
+        image, mask = map(images.last, inputs)
+        image = image if mask is None else image * mask
+        expected = cv2.moments(
+            image.astype(np.float64) if images.type in ("s8", "s32") else image, binary
+        )
+        for name in ("m00", "m11", "m30", "m03"):
+            np.testing.assert_allclose(np.ravel(getattr(result, name))[-1], expected[name], 1e-6)
+
+    peers: dict[str, Binder] = {}
+    if not images.count and not images.mask:
+        peers["cv2"] = peers["cv2-opencl"] = lambda _, a, __: partial(cv2.moments, a, binary)
+    recorded = RECORDED.get(moments_name(images, binary))
+    return measurement(
+        images, inputs, (31,), bind, TARGET, check=check, peers=peers, recorded=recorded
+    )
+
+
+MOMENTS: list[tuple[Any, ...]] = [
+    *((Images(type=name),) for name in TYPES),
+    (Images(), True),
+    (Images(mask="random"),),
+    (Images(window=True),),
+    (Images(16384, 16384),),
+    (Images(64, 64, count=4096),),
+    (Images(64, 64),),
+]
+
+CASES: dict[str, Callable[[], Case]] = {
+    **{moments_name(*arguments): partial(moments, *arguments) for arguments in MOMENTS},
+}
+
+
+def draw(generator: Any) -> tuple[str, Case]:
+    images, binary = draw_images(generator, (1,)), generator.random() < 0.3
+    return moments_name(images, binary), moments(images, binary)

@@ -1,0 +1,143 @@
+/* The skeleton on the CPU. Pieces depend on the image alone, so results do not depend on threads.
+ */
+#include "core/host_memory.h"
+#include "ops/reduce/reduction.h"
+#include "runtime/spread.h"
+
+#define BYTES_PER_THREAD (256 * 1024)
+
+typedef struct cpu_job {
+    const tc_reduction *reduction;
+    const tc_piece_loop *loop;
+    tc_spread spread;
+    size_t pieces_per_task;
+    tc_cell *cells; /* of every piece, if any image has several */
+} cpu_job;
+
+/* The size of an image's pieces, in values, and how many lie side by side. */
+typedef struct cutting {
+    int64_t width, height, across;
+} cutting;
+
+static cutting cut(const tc_image *image, int value_bytes)
+{
+    const int64_t width = TC_MAX(image->width * image->channels, 1);
+    const int64_t height = TC_MAX(image->height, 1);
+    const int64_t row_bytes = TC_ROUND_UP(width * value_bytes, TC_CACHE_LINE);
+    if (row_bytes * height <= TC_PIECE_BYTES)
+        return (cutting){width, height, 1};
+    const int64_t band = TC_MIN(height, TC_PIECE_ROWS);
+    if (row_bytes * band <= TC_PIECE_BYTES)
+        return (cutting){width, TC_PIECE_BYTES / row_bytes / band * band, 1};
+    const int64_t piece_width = TC_PIECE_BYTES / band / TC_CACHE_LINE * TC_CACHE_LINE / value_bytes;
+    return (cutting){piece_width, band, TC_CEIL_DIV(width, piece_width)};
+}
+
+static int64_t count_pieces(const void *argument, size_t index)
+{
+    const tc_reduction *reduction = argument;
+    const tc_image image = tc_batch_image(reduction->a, index);
+    const cutting pieces = cut(&image, reduction->plan.value_bytes);
+    return tc_is_empty(&image) ? 1 : pieces.across * TC_CEIL_DIV(image.height, pieces.height);
+}
+
+static tc_rows rows_from(tc_batch batch, size_t index, int64_t y, int64_t bytes)
+{
+    if (batch.count == 0)
+        return (tc_rows){NULL, 0};
+    const tc_image image = tc_batch_image(batch, index);
+    return (tc_rows){(const tc_u8 *)tc_row(&image, y) + bytes, image.stride};
+}
+
+static tc_piece piece_of(const tc_reduction *reduction, const tc_image *image, tc_part part)
+{
+    const int value_bytes = reduction->plan.value_bytes;
+    const cutting pieces = cut(image, value_bytes);
+    const int64_t x = part.index % pieces.across * pieces.width;
+    const int64_t y = part.index / pieces.across * pieces.height;
+    const int64_t image_width = image->width * image->channels;
+    return (tc_piece){
+        .a = rows_from(reduction->a, (size_t)part.image, y, x * value_bytes),
+        .b = rows_from(reduction->b, (size_t)part.image, y, x * value_bytes),
+        .mask = rows_from(reduction->masks, (size_t)part.image, y, 0),
+        .x = x,
+        .y = y,
+        .width = TC_MIN(pieces.width, image_width - x),
+        .height = TC_MIN(pieces.height, image->height - y),
+        .image_width = image_width,
+    };
+}
+
+static void finish(const tc_reduction *reduction, size_t index, const tc_cell *cells)
+{
+    const tc_reducer *reducer = reduction->reducer;
+    reducer->finish(&reduction->plan, cells, tc_batch_image(reduction->a, index).width,
+                    (char *)tc_host_pointer(reduction->out) + index * reducer->result_bytes);
+}
+
+static void reduce_piece(const cpu_job *job, size_t number)
+{
+    const tc_reduction *reduction = job->reduction;
+    const size_t cell_count = (size_t)reduction->reducer->cell_count;
+    const tc_part part = tc_spread_part(&job->spread, number);
+    const tc_image image = tc_batch_image(reduction->a, (size_t)part.image);
+    tc_cell cells[TC_MAX_CELLS] = {{0, 0}};
+    if (!tc_is_empty(&image)) {
+        const tc_piece piece = piece_of(reduction, &image, part);
+        job->loop->run(&reduction->plan, &piece, cells);
+    }
+    if (part.count == 1)
+        finish(reduction, (size_t)part.image, cells);
+    else
+        memcpy(job->cells + number * cell_count, cells, cell_count * sizeof *cells);
+}
+
+static void reduce_pieces(void *argument, size_t task, int worker)
+{
+    (void)worker;
+    const cpu_job *job = argument;
+    const size_t end = TC_MIN((task + 1) * job->pieces_per_task, (size_t)job->spread.parts.count);
+    for (size_t number = task * job->pieces_per_task; number < end; number++)
+        reduce_piece(job, number);
+}
+
+static void merge_pieces(const cpu_job *job)
+{
+    const tc_reduction *reduction = job->reduction;
+    const size_t cell_count = (size_t)reduction->reducer->cell_count;
+    for (size_t first = 0; first < (size_t)job->spread.parts.count;) {
+        const tc_part part = tc_spread_part(&job->spread, first);
+        tc_cell *total = job->cells + first * cell_count;
+        for (size_t i = 1; i < (size_t)part.count; i++)
+            for (size_t k = 0; k < cell_count; k++)
+                total[k] = tc_merge_cells(reduction->rule, total[k], total[i * cell_count + k]);
+        if (part.count > 1)
+            finish(reduction, (size_t)part.image, total);
+        first += (size_t)part.count;
+    }
+}
+
+tc_status tc_reduce_on_cpu(const tc_call *call, const tc_reduction *reduction)
+{
+    const tc_reducer *reducer = reduction->reducer;
+    const tc_reduction_plan *plan = &reduction->plan;
+    cpu_job job = {.reduction = reduction,
+                   .loop = reducer->pick_loop(call->cpu->isa, tc_variant_of(plan))};
+    TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_pieces, reduction,
+                           &job.spread));
+    const size_t pieces = (size_t)job.spread.parts.count;
+    if (pieces > reduction->a.count) {
+        job.cells =
+            tc_cpu_scratch(call->cpu, pieces, (size_t)reducer->cell_count * sizeof(tc_cell));
+        if (!job.cells)
+            return TC_ERR_MEMORY;
+    }
+    const double bytes = tc_batch_pixels(reduction->a) * plan->channels * plan->value_bytes +
+                         (double)pieces * (double)reducer->result_bytes;
+    job.pieces_per_task = (size_t)TC_MAX(TC_PIECE_BYTES * (double)pieces / bytes, 1);
+    tc_parallel_for(tc_cpu_threads_for(call->cpu, bytes, BYTES_PER_THREAD),
+                    TC_CEIL_DIV(pieces, job.pieces_per_task), reduce_pieces, &job);
+    if (job.cells)
+        merge_pieces(&job);
+    return TC_OK;
+}

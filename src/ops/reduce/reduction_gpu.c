@@ -1,0 +1,147 @@
+/* The skeleton on a GPU: one launch, or two where groups cannot hand their cells to each other. */
+#include "ops/reduce/reduction.h"
+#include "runtime/spread.h"
+
+/* Fewer chunks than this do not repay a thread's share of the merging. */
+#define MIN_CHUNKS_PER_THREAD 4
+/* A team that is smaller than a group grows rather than give its threads more than this. */
+#define MAX_CHUNKS_PER_TEAM_THREAD 16
+
+typedef struct gpu_job {
+    const tc_reduction *reduction;
+    const tc_gpu_traits *traits;
+    int group;
+    int64_t chunks_per_group;
+    tc_team_plan teams;
+    tc_spread spread;
+    tc_gpu_images a, b, masks;
+} gpu_job;
+
+static int64_t count_chunks(const tc_image *image)
+{
+    return TC_CEIL_DIV(tc_row_bytes(image), TC_CHUNK_BYTES) * image->height;
+}
+
+static int64_t count_groups(const void *argument, size_t index)
+{
+    const gpu_job *job = argument;
+    const tc_image image = tc_batch_image(job->reduction->a, index);
+    return TC_MAX(TC_CEIL_DIV(count_chunks(&image), job->chunks_per_group), 1);
+}
+
+/* Shares the batch among as many threads as the device holds at once. */
+static void size_teams(gpu_job *job)
+{
+    const tc_batch batch = job->reduction->a;
+    double total = 0;
+    int64_t largest = 0;
+    for (size_t i = 0; i < tc_batch_shapes(batch); i++) {
+        const int64_t chunks = count_chunks(&batch.images[i]);
+        total += (double)chunks * (batch.stacked ? (double)batch.count : 1);
+        largest = TC_MAX(largest, chunks);
+    }
+    const int per_unit =
+        TC_MIN(job->traits->groups_per_unit, job->reduction->reducer->groups_per_unit);
+    const double threads = (double)job->traits->compute_units * per_unit * job->group;
+    const int64_t per_thread = (int64_t)TC_MAX(ceil(total / threads), MIN_CHUNKS_PER_THREAD);
+    job->chunks_per_group = per_thread * job->group;
+
+    const int64_t team = TC_CEIL_DIV(largest, TC_MIN(per_thread, MAX_CHUNKS_PER_TEAM_THREAD));
+    while (1 << job->teams.log2_threads < TC_MIN(team, job->group))
+        job->teams.log2_threads++;
+}
+
+static void plan_mask_reading(const tc_reduction_plan *plan, tc_team_plan *teams)
+{
+    const tc_u64 pixel_bytes = (tc_u64)plan->channels * (tc_u64)plan->value_bytes;
+    teams->channel_reciprocal = UINT64_MAX / plan->channels + 1;
+    for (tc_u64 byte = 0, pixel = 1; byte < TC_CHUNK_BYTES; byte++) {
+        pixel += byte == pixel * pixel_bytes;
+        teams->pixel_of_byte |= (pixel & 0xf) << (4 * byte);
+    }
+}
+
+static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out)
+{
+    static const char *const variants[] = {"u8", "u16", "u32", "f32", "f64"};
+    const tc_reduction *reduction = job->reduction;
+    const tc_reducer *reducer = reduction->reducer;
+    const size_t parts = (size_t)job->spread.parts.count, images = reduction->a.count;
+    const size_t teams_per_group = (size_t)job->group >> job->teams.log2_threads;
+    const tc_launch launch = {
+        .program = reducer->program,
+        .variant = variants[tc_variant_of(&reduction->plan)],
+        .kernel = reducer->kernel,
+        .groups = {(int64_t)TC_CEIL_DIV(parts, teams_per_group)},
+        .threads = job->group,
+        .starts_early = true,
+    };
+    tc_buffer cells = {0}, arrivals = {0};
+    if (parts > images) {
+        TC_TRY(tc_gpu_scratch(gpu, parts, (size_t)reducer->cell_count * sizeof(tc_cell), &cells));
+        TC_TRY(tc_gpu_zeroed_scratch(gpu, images, sizeof(tc_u32), &arrivals));
+    }
+    const int launches = parts > images && !job->traits->handoff ? 2 : 1;
+    for (int i = 0; i < launches; i++) {
+        const bool polled = images == 1 && i == launches - 1 && tc_on_host(reduction->out);
+        const tc_signal signal = polled ? tc_gpu_signal(gpu, out) : (tc_signal){0, 0};
+        job->teams.merging = i;
+        TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(job->a), TC_IMAGES(job->b), TC_IMAGES(job->masks),
+                         TC_VALUE(reduction->plan), TC_VALUE(job->teams), TC_SPREAD(job->spread),
+                         TC_SCRATCH(cells), TC_SCRATCH(arrivals), TC_BUFFER(out),
+                         TC_VALUE(signal)));
+    }
+    return TC_OK;
+}
+
+/* Without fp64 the kernel leaves each image's cells, and the host makes doubles of them. */
+static tc_status launch_and_finish_on_host(const tc_call *call, gpu_job *job)
+{
+    const tc_reduction *reduction = job->reduction;
+    const tc_reducer *reducer = reduction->reducer;
+    if (reduction->plan.is_float && reducer->floats_need_fp64)
+        return TC_FAIL(TC_ERR_TYPE, "%s of %s images needs fp64, which this device lacks",
+                       reducer->name, tc_type_name(reduction->a.images->type));
+    const size_t images = reduction->a.count, cell_count = (size_t)reducer->cell_count;
+    const size_t cell_bytes = images * cell_count * sizeof(tc_cell);
+    tc_cell *cells = tc_cpu_scratch(call->cpu, cell_bytes, 1);
+    char *results = tc_on_host(reduction->out)
+                        ? tc_host_pointer(reduction->out)
+                        : tc_cpu_scratch(call->cpu, images, reducer->result_bytes);
+    if (!cells || !results)
+        return TC_ERR_MEMORY;
+    tc_buffer outbox;
+    TC_TRY(tc_gpu_outbox(call->gpu, cell_bytes, &outbox));
+    TC_TRY(launch(call->gpu, job, outbox));
+    TC_TRY(tc_gpu_copy(call->gpu, outbox, tc_host_buffer(cells), cell_bytes));
+    for (size_t i = 0; i < images; i++)
+        reducer->finish(&reduction->plan, cells + i * cell_count,
+                        tc_batch_image(reduction->a, i).width, results + i * reducer->result_bytes);
+    if (tc_on_host(reduction->out))
+        return TC_OK;
+    return tc_gpu_copy(call->gpu, tc_host_buffer(results), reduction->out,
+                       images * reducer->result_bytes);
+}
+
+tc_status tc_reduce_on_gpu(const tc_call *call, const tc_reduction *reduction)
+{
+    tc_gpu *gpu = call->gpu;
+    gpu_job job = {.reduction = reduction, .traits = tc_gpu_traits_of(gpu)};
+    job.group = TC_REDUCTION_GROUP(job.traits->group, job.traits->max_shared);
+    size_teams(&job);
+    if (reduction->plan.masked)
+        plan_mask_reading(&reduction->plan, &job.teams);
+    TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_groups, &job,
+                           &job.spread));
+    TC_TRY(tc_gpu_input_images(gpu, reduction->a, &job.a));
+    TC_TRY(tc_gpu_input_images(gpu, reduction->b, &job.b));
+    TC_TRY(tc_gpu_input_images(gpu, reduction->masks, &job.masks));
+    if (!job.traits->fp64)
+        return launch_and_finish_on_host(call, &job);
+
+    const size_t bytes = reduction->a.count * reduction->reducer->result_bytes;
+    tc_buffer out;
+    TC_TRY(tc_gpu_output(gpu, reduction->out, bytes, &out));
+    TC_TRY(launch(gpu, &job, out));
+    return tc_gpu_copy(gpu, out, reduction->out, bytes);
+}
