@@ -81,11 +81,7 @@ typedef struct DLPackExchangeAPI {
 #define TCPY_DLPACK_VERSIONED_CAPSULE "dltensor_versioned"
 
 /* What __dlpack__ takes for "no ordering", and the handle of CUDA's default stream. */
-enum {
-    TCPY_DLPACK_NO_STREAM = -1,
-    TCPY_DLPACK_LEGACY_STREAM = 1
-};
-
-#define TCPY_LEGACY_STREAM ((void *)TCPY_DLPACK_LEGACY_STREAM) // NOLINT(performance-no-int-to-ptr)
+#define TCPY_DLPACK_NO_STREAM (-1)
+#define TCPY_LEGACY_STREAM ((void *)1)
 
 #endif
