@@ -40,7 +40,7 @@ TC_API tc_grouping tc_grouping_defaults(void);
  *
  * @param grouping  NULL for the defaults.
  * @param count     The number of boxes; on success, the number that are left.
- * @return TC_OK; TC_ERR_ARGUMENT for a negative size, an edge past 2^31, or a NaN. */
+ * @return TC_OK; TC_ERR_ARGUMENT for a negative size or a NaN. */
 TC_API tc_status tc_group_boxes(tc_context *ctx, const tc_grouping *grouping, tc_box *boxes,
                                 size_t *count);
 

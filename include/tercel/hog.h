@@ -15,7 +15,8 @@ TC_BEGIN_DECLS
 #define TC_HOG_MAX_BINS 360
 #define TC_HOG_MAX_LENGTH (1 << 24) /**< Values in a descriptor. */
 #define TC_HOG_MAX_LEVELS 1024      /**< Levels that a pyramid really has. */
-#define TC_HOG_MAX_SIDE (1 << 29)   /**< An image's side, and a stride. */
+#define TC_HOG_MAX_SIDE (1 << 27)   /**< An image's side, and a stride. */
+#define TC_HOG_MAX_FILE_BYTES (1 << 29)
 
 typedef struct tc_hog_size {
     int32_t width, height;

@@ -12,6 +12,7 @@ from tercel._core import empty as empty
 from tercel._core import set_threads as set_threads
 from tercel._core import synchronize as synchronize
 from tercel._core import to_device as to_device
+from tercel._core.boxes import *
 from tercel._core.grey import *
 from tercel._core.integral import *
 from tercel._core.match import Matches as Matches
@@ -24,6 +25,7 @@ from tercel._devices import Devices as Devices
 from tercel._devices import devices as devices
 from tercel._features import Features as Features
 from tercel._features import Keypoints as Keypoints
+from tercel._hog import Hog as Hog
 from tercel._match import match as match
 from tercel._match import nearest as nearest
 from tercel._register import Registration as Registration

@@ -1,0 +1,1 @@
+tercel_add_sources(clusters.c grouping.c mean_shift.c suppress.c tree.c)
