@@ -69,6 +69,18 @@ TC_INLINE tc_u32 tc_pick_bytes(tc_u32 low, tc_u32 high, tc_u32 selector)
     return picked;
 }
 
+/* value >> 32, kept from spreading 64-bit arithmetic to what uses it. */
+TC_INLINE tc_u32 tc_high_word(tc_u64 value)
+{
+#if TC_PTX
+    tc_u32 high;
+    __asm__("{ .reg .b32 low; mov.b64 {low, %0}, %1; }" : "=r"(high) : "l"(value));
+    return high;
+#else
+    return (tc_u32)(value >> 32);
+#endif
+}
+
 /* The low word of high:low shifted right by 0 to 31 bits: an unaligned word from aligned ones. */
 TC_INLINE tc_u32 tc_funnel_right(tc_u32 low, tc_u32 high, tc_u32 bits)
 {

@@ -78,6 +78,27 @@ TC_INLINE tc_u32 tc_shuffle_u32(tc_exchange exchange, tc_u32 value, int lane)
 #define tc_shuffle_f64(exchange, value, lane) \
     tc_unpack_f64(tc_shuffle_u64(exchange, tc_pack_f64(value), lane))
 
+/* A value that all threads of the warp share. Knowing that, the compiler keeps one copy of it, and
+ * spends nothing on threads parting at branches that depend on it. */
+TC_INLINE int tc_uniform(int value)
+{
+#if TC_PTX >= 80
+    __asm__ volatile("redux.sync.max.s32 %0, %0, 0xffffffff;" : "+r"(value));
+#endif
+    return value;
+}
+
+/* The same for an address in shared memory, which on Hopper the compiler would otherwise work out
+ * again, in three slow instructions, wherever it is used. */
+TC_INLINE TC_LOCAL void *tc_uniform_address(TC_LOCAL void *address)
+{
+#if defined(__CUDACC__)
+    return __cvta_shared_to_generic((tc_u32)tc_uniform((int)__cvta_generic_to_shared(address)));
+#else
+    return address;
+#endif
+}
+
 /* Bit i is set if the condition holds in lane i of the caller's warp. */
 TC_INLINE tc_u32 tc_ballot(tc_exchange exchange, bool condition)
 {
