@@ -107,7 +107,7 @@ TC_INLINE tc_vf32 sample_column(tc_surf_table table, tc_surf_frame frame, const 
 
 /* `is_inside` is a constant, so that rows within the image get a loop that tests nothing. */
 TC_INLINE void average_rows(tc_surf_table table, tc_surf_frame frame, const row_bundle *rows,
-                            const float *weights, bool is_inside, tc_vf32 *cells)
+                            const tc_surf_shares *shares, bool is_inside, tc_vf32 *cells)
 {
     tc_surf_averager averager = tc_surf_averager_from(frame.side, 0);
     tc_vf32 column = {0};
@@ -115,55 +115,54 @@ TC_INLINE void average_rows(tc_surf_table table, tc_surf_frame frame, const row_
         const tc_vf32 samples = sample_column(table, frame, rows, column, is_inside);
         column += 1;
         const int cell = averager.cell;
-        if (tc_surf_ends_cell(&averager))
-            cells[cell] = tc_surf_end_cell(&averager, samples, frame.side, weights);
+        if (tc_surf_cell_ends_by(&averager, 0))
+            cells[cell] = tc_surf_end_cell(&averager, samples, 0, frame.side, shares);
         else
-            tc_surf_add_sample(&averager, samples, weights[TC_SURF_PATCH]);
+            averager.sum += samples * shares[TC_SURF_PATCH].own;
+        tc_surf_next_run(&averager, 1);
     }
 }
 
 /* Carries the average of a vector of columns, from `first`, on through the bundle's rows. */
 TC_INLINE void average_columns(tc_surf_averager *averager, const tc_vf32 *cells, int rows,
-                               int first, int side, const float *weights, tc_u8 *patch)
+                               int first, int side, const tc_surf_shares *shares, tc_u8 *patch)
 {
     const tc_surf_rounding rounding = tc_surf_rounding_of(side);
     const tc_vs32 columns = tc_vmin_s32(tc_viota_s32() + first, tc_vsplat_s32(TC_SURF_PATCH - 1));
     for (int row = 0; row < rows; row++) {
         const tc_vf32 values =
             (tc_vf32)tc_vgather_s32((const float *)cells + row, columns * LANES, 4);
-        if (!tc_surf_ends_cell(averager)) {
-            tc_surf_add_sample(averager, values, weights[TC_SURF_PATCH]);
+        if (!tc_surf_cell_ends_by(averager, row)) {
+            averager->sum += values * shares[TC_SURF_PATCH].own;
             continue;
         }
-        tc_u8 *to = &patch[averager->cell * PATCH_VECTORS * LANES + first];
-        const tc_vf32 sums = tc_surf_end_cell(averager, values, side, weights);
+        tc_u8 *to = &patch[averager->cell * TC_SURF_PATCH_PITCH + first];
+        const tc_vf32 sums = tc_surf_end_cell(averager, values, row, side, shares);
         tc_vstore_s32_as_u8(to, tc_vround_s32(sums * rounding.gain + rounding.bias));
     }
+    tc_surf_next_run(averager, rows);
 }
 
 static void average_window(tc_surf_table table, tc_surf_frame frame, tc_u8 *patch)
 {
-    float weights[TC_SURF_PATCH + 1];
+    tc_surf_shares shares[TC_SURF_PATCH + 1];
     for (int overlap = 0; overlap <= TC_SURF_PATCH; overlap++)
-        weights[overlap] = tc_surf_sample_weight(frame.side, overlap);
+        shares[overlap] = tc_surf_shares_of(frame.side, overlap);
     tc_surf_averager down[PATCH_VECTORS];
     for (int i = 0; i < PATCH_VECTORS; i++)
         down[i] = tc_surf_averager_from(frame.side, 0);
-    tc_u8 wide[TC_SURF_PATCH][PATCH_VECTORS * LANES];
     tc_surf_position start = frame.start;
     for (int row = 0; row < frame.side; row += LANES) {
         const int count = TC_MIN(frame.side - row, LANES);
         const row_bundle rows = next_rows(table, frame, &start, count);
         tc_vf32 cells[TC_SURF_PATCH];
         if (rows.is_inside)
-            average_rows(table, frame, &rows, weights, true, cells);
+            average_rows(table, frame, &rows, shares, true, cells);
         else
-            average_rows(table, frame, &rows, weights, false, cells);
+            average_rows(table, frame, &rows, shares, false, cells);
         for (int i = 0; i < PATCH_VECTORS; i++)
-            average_columns(&down[i], cells, count, i * LANES, frame.side, weights, (tc_u8 *)wide);
+            average_columns(&down[i], cells, count, i * LANES, frame.side, shares, patch);
     }
-    for (size_t row = 0; row < TC_SURF_PATCH; row++)
-        memcpy(patch + row * TC_SURF_PATCH, wide[row], TC_SURF_PATCH);
 }
 
 static void enlarge_window(tc_surf_table table, tc_surf_frame frame, tc_u8 *patch)
@@ -179,8 +178,10 @@ static void enlarge_window(tc_surf_table table, tc_surf_frame frame, tc_u8 *patc
                 window[(row + lane) * TC_SURF_PATCH + column] = samples[lane];
         }
     }
-    for (int cell = 0; cell < TC_SURF_CELLS; cell++)
-        patch[cell] = tc_surf_enlarged_cell(window, TC_SURF_PATCH, frame.side, cell);
+    for (int row = 0; row < TC_SURF_PATCH; row++)
+        for (int column = 0; column < TC_SURF_PATCH; column++)
+            patch[row * TC_SURF_PATCH_PITCH + column] =
+                tc_surf_enlarged_cell(window, TC_SURF_PATCH, frame.side, row, column);
 }
 
 /* ---- Descriptors ---- */
@@ -204,7 +205,7 @@ static void describe(tc_surf_table table, const tc_surf_point *point, bool uprig
                      float *descriptor)
 {
     const tc_surf_frame frame = tc_surf_frame_of(*point, table, upright);
-    tc_u8 patch[TC_SURF_CELLS];
+    tc_u8 patch[TC_SURF_PATCH * TC_SURF_PATCH_PITCH];
     if (frame.side < TC_SURF_PATCH)
         enlarge_window(table, frame, patch);
     else

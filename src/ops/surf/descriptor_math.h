@@ -42,8 +42,8 @@ TC_INLINE tc_surf_block tc_surf_sum_block(TC_LOCAL const tc_u8 *patch, int numbe
     const int top = number / 4 * TC_SURF_BLOCK_SIDE, left = number % 4 * TC_SURF_BLOCK_SIDE;
     tc_surf_block block = {{0}};
     for (int row = top; row < top + TC_SURF_BLOCK_SIDE; row++) {
-        TC_LOCAL const tc_u8 *upper = patch + row * TC_SURF_PATCH + left;
-        TC_LOCAL const tc_u8 *lower = upper + TC_SURF_PATCH;
+        TC_LOCAL const tc_u8 *upper = patch + row * TC_SURF_PATCH_PITCH + left;
+        TC_LOCAL const tc_u8 *lower = upper + TC_SURF_PATCH_PITCH;
         TC_UNROLL
         for (int i = 0; i < TC_SURF_BLOCK_SIDE; i++) {
             const int falling = lower[i + 1] - upper[i], rising = upper[i + 1] - lower[i];

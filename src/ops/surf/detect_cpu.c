@@ -20,9 +20,9 @@ typedef struct tc_surf_nodes {
     tc_vs32 offsets;      /* of scattered nodes */
 } tc_surf_nodes;
 
-TC_INLINE tc_surf_sums tc_surf_corner(tc_surf_nodes nodes, tc_u32 offset)
+TC_INLINE tc_surf_sums tc_surf_corner(tc_surf_nodes nodes, tc_u32 x, tc_u32 y)
 {
-    const tc_u32 *first = nodes.origin + offset;
+    const tc_u32 *first = nodes.origin + y + x;
     if (nodes.spacing == SCATTERED)
         return (tc_vu32)tc_vgather_s32(first, nodes.offsets, 4);
     return nodes.spacing == ADJACENT ? tc_vload_u32(first) : tc_vload_even_u32(first);
@@ -73,7 +73,7 @@ TC_INLINE void fill_spaced_plane(const tc_surf_tile_job *job, int layer, node_sp
         for (int i = 0; i < count; i += LANES) {
             const tc_vs32 lanes = tc_vmin_s32(tc_viota_s32(), tc_vsplat_s32(count - 1 - i));
             const tc_surf_nodes nodes = {origin + (i << octave), spacing, lanes << octave};
-            tc_vstore_f32(responses + i, tc_surf_response(nodes, &filter));
+            tc_vstore_f32(responses + i, tc_surf_hessian_at(nodes, &filter).response);
         }
     }
 }
@@ -100,7 +100,7 @@ static void respond_around(tc_surf_table table, tc_surf_node node, float *respon
     for (int i = 0; i < 9; i += LANES) {
         const tc_surf_nodes nodes = {filter_origin(table, node), SCATTERED,
                                      tc_vload_s32(offsets + i)};
-        tc_vstore_f32(all + i, tc_surf_response(nodes, &filter));
+        tc_vstore_f32(all + i, tc_surf_hessian_at(nodes, &filter).response);
     }
     memcpy(responses, all, 9 * sizeof *all);
 }
@@ -109,7 +109,7 @@ static int laplacian_at(tc_surf_table table, tc_surf_node node)
 {
     const tc_surf_filter filter = tc_surf_filter_of(node.octave, node.layer, table.pitch);
     const tc_surf_nodes nodes = {.origin = filter_origin(table, node), .spacing = ADJACENT};
-    return tc_surf_sign(tc_surf_trace(nodes, &filter)[0]);
+    return tc_surf_sign(tc_surf_hessian_at(nodes, &filter).trace[0]);
 }
 
 static bool has_plane(const tc_surf_tile_job *job, int layer)

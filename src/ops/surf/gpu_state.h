@@ -14,39 +14,46 @@
 #define TC_SURF_ORIENT_KEYPOINTS 8
 #define TC_SURF_ORIENT_LANES 24
 
-/* Sorting makes runs of TC_SURF_THREADS keys, and each pass then merges this many runs. A group
- * places TC_SURF_MERGE_KEYS keys. */
+/* Sorting makes runs of the first length, and each pass then merges so many runs into one. A group
+ * places TC_SURF_SORT_KEYS keys. */
+#define TC_SURF_FIRST_RUN 1024
 #define TC_SURF_MERGE_RUNS 16
-#define TC_SURF_MERGE_KEYS 32
+#define TC_SURF_SORT_KEYS 32
 
-/* A group of this many threads describes a keypoint, or averages one piece of a large window. The
- * pieces of a class of windows are at most `bands` of rows by `strips` of columns. */
+/* A group of this many threads describes a keypoint, or averages one piece of a large window. */
 #define TC_SURF_DESCRIBE_THREADS 32
-#define TC_SURF_WINDOW_CLASSES 4
+#define TC_SURF_DESCRIBE_GROUPS 28 /* on a compute unit */
 
-typedef struct tc_surf_window_class {
-    int bands, strips;
-} tc_surf_window_class;
+/* Windows are classed by their side. Those of class 0 are taken whole, and the others are large. */
+#define TC_SURF_WINDOW_CLASSES 6
 
-/* Class 0 is taken whole. The limits keep a piece to a few hundred samples for each thread. */
+/* The last class also takes all larger windows. */
+TC_CONSTANT int tc_surf_class_sides[TC_SURF_WINDOW_CLASSES] = {128, 189, 264, 399, 665, 1995};
+
 TC_INLINE int tc_surf_window_class_of(float size)
 {
     const int side = tc_surf_window_side(size);
-    return (side > 128) + (side > 264) + (side > 661);
+    int number = 0;
+    TC_UNROLL
+    for (int i = 0; i < TC_SURF_WINDOW_CLASSES - 1; i++)
+        number += side > tc_surf_class_sides[i];
+    return number;
 }
 
-TC_INLINE tc_surf_window_class tc_surf_class_shape(int number)
+/* A window is cut into `strips` of columns, by bands of as many cells as fit `rows` rows. That
+ * makes at most `bands`. */
+typedef struct tc_surf_cut {
+    tc_s32 strips, rows, bands;
+} tc_surf_cut;
+
+typedef struct tc_surf_cuts {
+    tc_surf_cut of_class[TC_SURF_WINDOW_CLASSES];
+} tc_surf_cuts;
+
+TC_INLINE int tc_surf_cells_in_band(int rows, int side)
 {
-    const tc_surf_window_class shape = {
-        number == 0   ? 1
-        : number == 1 ? 5
-        : number == 2 ? 11
-                      : TC_SURF_PATCH,
-        number < 2    ? 1
-        : number == 2 ? 3
-                      : 7,
-    };
-    return shape;
+    /* A band's first row may begin in the cell before it. */
+    return TC_MAX((rows - 1) * TC_SURF_PATCH / side, 1);
 }
 
 /* A keypoint to describe. */

@@ -3,7 +3,7 @@
  * It works on one node in kernels and on a vector of them on the CPU. The includer first defines:
  *   tc_surf_sums, tc_surf_reals   one u32, and one float, for each node
  *   tc_surf_nodes                 where their filters' origins are in the integral image
- *   tc_surf_corner(nodes, offset) the entries that many words from those origins
+ *   tc_surf_corner(nodes, x, y)   the entries x + y words from those origins
  *   tc_surf_to_reals(sums)        the conversion of sums below 2^31 */
 #ifndef TC_OPS_SURF_HESSIAN_MATH_H
 #define TC_OPS_SURF_HESSIAN_MATH_H
@@ -66,16 +66,9 @@ TC_INLINE tc_surf_reals tc_surf_rounded(tc_surf_exact_sum sum)
     return (sum.coarse - TC_SURF_SUM_ANCHOR) + sum.fine;
 }
 
-/* Three lobes weighted 1, -2, 1. They follow each other `along` one axis and lie `across` the
- * other: the filter's x and y for Dxx, and its y and x for Dyy. */
-TC_INLINE tc_surf_reals tc_surf_second_derivative(tc_surf_nodes nodes, const tc_u32 *along,
-                                                  const tc_u32 *across, float weight)
+/* Three lobes weighted 1, -2, 1, from the sums of all that comes before each of their edges. */
+TC_INLINE tc_surf_reals tc_surf_weigh_lobes(const tc_surf_sums *before, float weight)
 {
-    tc_surf_sums before[4];
-    TC_UNROLL
-    for (int edge = 0; edge < 4; edge++)
-        before[edge] = tc_surf_corner(nodes, along[3 * edge] + across[7]) -
-                       tc_surf_corner(nodes, along[3 * edge] + across[2]);
     tc_surf_exact_sum sum = tc_surf_first_term(tc_surf_to_reals(before[1] - before[0]) * weight);
     sum = tc_surf_add_term(sum, tc_surf_to_reals(before[2] - before[1]) * (-2 * weight));
     sum = tc_surf_add_term(sum, tc_surf_to_reals(before[3] - before[2]) * weight);
@@ -88,19 +81,29 @@ TC_INLINE tc_surf_reals tc_surf_square(tc_surf_nodes nodes, const tc_surf_filter
 {
     const tc_u32 x0 = filter->x[left], x1 = filter->x[left + 3];
     const tc_u32 y0 = filter->y[top], y1 = filter->y[top + 3];
-    const tc_surf_sums sum = tc_surf_corner(nodes, y0 + x0) - tc_surf_corner(nodes, y0 + x1) -
-                             tc_surf_corner(nodes, y1 + x0) + tc_surf_corner(nodes, y1 + x1);
+    const tc_surf_sums sum = tc_surf_corner(nodes, x0, y0) - tc_surf_corner(nodes, x1, y0) -
+                             tc_surf_corner(nodes, x0, y1) + tc_surf_corner(nodes, x1, y1);
     return tc_surf_to_reals(sum) * filter->square_weight;
 }
 
 TC_INLINE tc_surf_reals tc_surf_dxx(tc_surf_nodes nodes, const tc_surf_filter *filter)
 {
-    return tc_surf_second_derivative(nodes, filter->x, filter->y, filter->lobe_weight);
+    tc_surf_sums before[4];
+    TC_UNROLL
+    for (int k = 0; k < 10; k += 3)
+        before[k / 3] = tc_surf_corner(nodes, filter->x[k], filter->y[7]) -
+                        tc_surf_corner(nodes, filter->x[k], filter->y[2]);
+    return tc_surf_weigh_lobes(before, filter->lobe_weight);
 }
 
 TC_INLINE tc_surf_reals tc_surf_dyy(tc_surf_nodes nodes, const tc_surf_filter *filter)
 {
-    return tc_surf_second_derivative(nodes, filter->y, filter->x, filter->lobe_weight);
+    tc_surf_sums before[4];
+    TC_UNROLL
+    for (int k = 0; k < 10; k += 3)
+        before[k / 3] = tc_surf_corner(nodes, filter->x[7], filter->y[k]) -
+                        tc_surf_corner(nodes, filter->x[2], filter->y[k]);
+    return tc_surf_weigh_lobes(before, filter->lobe_weight);
 }
 
 TC_INLINE tc_surf_reals tc_surf_dxy(tc_surf_nodes nodes, const tc_surf_filter *filter)
@@ -112,15 +115,23 @@ TC_INLINE tc_surf_reals tc_surf_dxy(tc_surf_nodes nodes, const tc_surf_filter *f
     return tc_surf_rounded(sum);
 }
 
-TC_INLINE tc_surf_reals tc_surf_response(tc_surf_nodes nodes, const tc_surf_filter *filter)
+/* The determinant, from the product of Dxx and Dyy, which it never exceeds. */
+TC_INLINE tc_surf_reals tc_surf_response_from(tc_surf_reals product, tc_surf_nodes nodes,
+                                              const tc_surf_filter *filter)
 {
     const tc_surf_reals dxy = tc_surf_dxy(nodes, filter);
-    return tc_surf_dxx(nodes, filter) * tc_surf_dyy(nodes, filter) - 0.81f * dxy * dxy;
+    return product - 0.81f * dxy * dxy;
 }
 
-TC_INLINE tc_surf_reals tc_surf_trace(tc_surf_nodes nodes, const tc_surf_filter *filter)
+typedef struct tc_surf_hessian {
+    tc_surf_reals response, trace;
+} tc_surf_hessian;
+
+TC_INLINE tc_surf_hessian tc_surf_hessian_at(tc_surf_nodes nodes, const tc_surf_filter *filter)
 {
-    return tc_surf_dxx(nodes, filter) + tc_surf_dyy(nodes, filter);
+    const tc_surf_reals dxx = tc_surf_dxx(nodes, filter), dyy = tc_surf_dyy(nodes, filter);
+    const tc_surf_hessian hessian = {tc_surf_response_from(dxx * dyy, nodes, filter), dxx + dyy};
+    return hessian;
 }
 
 #endif

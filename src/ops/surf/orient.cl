@@ -3,6 +3,8 @@
 
 #define ORIENT_THREADS (TC_SURF_ORIENT_KEYPOINTS * TC_SURF_ORIENT_LANES)
 
+#define POINTS_PER_LANE TC_CEIL_DIV(TC_SURF_DISC_POINTS, TC_SURF_ORIENT_LANES)
+
 /* A lane sums one sector in each third of the circle. No gradient is in two of them. */
 #define THIRDS (TC_SURF_SECTORS / TC_SURF_ORIENT_LANES)
 
@@ -23,6 +25,24 @@ TC_INLINE vote vote_of(tc_surf_gradient gradient)
     const vote cast = {gradient, (third != 1 ? here : 0) | (third != 0 ? beyond : 0),
                        (third != 0 ? here : 0) | (third != 2 ? beyond : 0)};
     return cast;
+}
+
+TC_INLINE void cast_votes(TC_LOCAL vote *votes, int lane, TC_GLOBAL const tc_surf_disc_point *disc,
+                          tc_surf_table table, tc_surf_wavelet wavelet, float x, float y)
+{
+    tc_surf_gradient gradients[POINTS_PER_LANE];
+    int turns[POINTS_PER_LANE];
+    TC_UNROLL
+    for (int i = 0; i < POINTS_PER_LANE; i++) {
+        const tc_surf_disc_point point =
+            disc[TC_MIN(i * TC_SURF_ORIENT_LANES + lane, TC_SURF_DISC_POINTS - 1)];
+        gradients[i] = tc_surf_gradient_at(table, wavelet, x, y, point);
+        turns[i] = point.turn;
+    }
+    TC_UNROLL
+    for (int i = 0; i < POINTS_PER_LANE; i++)
+        if (i * TC_SURF_ORIENT_LANES + lane < TC_SURF_DISC_POINTS)
+            votes[turns[i]] = vote_of(gradients[i]);
 }
 
 TC_INLINE void sum_sectors(TC_LOCAL const vote *votes, int lane, tc_surf_gradient *sums)
@@ -55,7 +75,7 @@ TC_INLINE tc_surf_gradient longest_of(TC_LOCAL const vote *sums, int count, int 
     return longest;
 }
 
-TC_KERNEL(ORIENT_THREADS)
+TC_KERNEL_FITTING(ORIENT_THREADS, 6)
 tc_surf_orient(TC_IMAGES_PARAMETERS(tables), TC_GLOBAL const tc_surf_disc_point *disc,
                TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL tc_surf_found *found)
 {
@@ -72,8 +92,7 @@ tc_surf_orient(TC_IMAGES_PARAMETERS(tables), TC_GLOBAL const tc_surf_disc_point 
         const tc_surf_table table = TC_SURF_TABLE(tables, keypoint->image);
         const tc_surf_wavelet wavelet = tc_surf_wavelet_of(keypoint->point.size);
         const float x = keypoint->point.x, y = keypoint->point.y;
-        for (int i = lane; i < TC_SURF_DISC_POINTS; i += TC_SURF_ORIENT_LANES)
-            votes[disc[i].turn] = vote_of(tc_surf_gradient_at(table, wavelet, x, y, disc[i]));
+        cast_votes(votes, lane, disc, table, wavelet, x, y);
         tc_barrier();
         tc_surf_gradient sums[THIRDS];
         sum_sectors(votes, lane, sums);

@@ -10,7 +10,7 @@
 #define TC_SURF_SECTOR_STEP 5 /* degrees */
 
 /* The disc is listed row by row, which suits memory, but summed column by column. */
-typedef struct tc_surf_disc_point {
+typedef struct __attribute__((aligned(16))) tc_surf_disc_point {
     float u, v, weight;
     tc_s32 turn; /* its place in the sums */
 } tc_surf_disc_point;
@@ -46,19 +46,20 @@ typedef struct tc_surf_gradient {
 TC_INLINE tc_surf_gradient tc_surf_gradient_at(tc_surf_table table, tc_surf_wavelet wavelet,
                                                float x, float y, tc_surf_disc_point point)
 {
-    tc_surf_gradient gradient = {0, 0};
     const int column = tc_surf_wavelet_start(wavelet, x, point.u, table.width);
     const int row = tc_surf_wavelet_start(wavelet, y, point.v, table.height);
-    if (column < 0 || row < 0)
-        return gradient;
-    const tc_u32 side = (tc_u32)wavelet.side, half_side = side / 2;
-    TC_GLOBAL const tc_u32 *top = table.integral + ((tc_u32)row * table.pitch + (tc_u32)column);
+    /* Outside, it shrinks to nothing at the origin: without a branch, many can load at once. */
+    const tc_u32 inside = (column | row) < 0 ? 0 : ~0u;
+    const tc_u32 side = (tc_u32)wavelet.side & inside, half_side = side / 2;
+    TC_GLOBAL const tc_u32 *top =
+        table.integral + (((tc_u32)row * table.pitch + (tc_u32)column) & inside);
     TC_GLOBAL const tc_u32 *middle = top + half_side * table.pitch;
     TC_GLOBAL const tc_u32 *bottom = top + side * table.pitch;
     const tc_u32 whole = top[0] - top[side] - bottom[0] + bottom[side];
     const tc_u32 left = top[0] - top[half_side] - bottom[0] + bottom[half_side];
     const tc_u32 upper = top[0] - top[side] - middle[0] + middle[side];
     const float weight = wavelet.weight;
+    tc_surf_gradient gradient;
     gradient.x = (float)(tc_s32)(whole - left) * weight - (float)(tc_s32)left * weight;
     gradient.y = (float)(tc_s32)upper * weight - (float)(tc_s32)(whole - upper) * weight;
     gradient.x *= point.weight;

@@ -24,10 +24,18 @@ TC_INLINE bool tc_surf_has_whole_cells(int side)
     return side % TC_SURF_PATCH == 0;
 }
 
-/* The weight of a sample that has 0 to TC_SURF_PATCH of its length in a cell. */
-TC_INLINE float tc_surf_sample_weight(int side, int overlap)
+/* The weights of a sample in a cell and in the next. */
+typedef struct __attribute__((aligned(8))) tc_surf_shares {
+    float own, next;
+} tc_surf_shares;
+
+/* For a sample that has 0 to TC_SURF_PATCH of its length in the cell. */
+TC_INLINE tc_surf_shares tc_surf_shares_of(int side, int overlap)
 {
-    return (float)overlap / (float)(tc_surf_has_whole_cells(side) ? TC_SURF_PATCH : side);
+    const float whole = (float)(tc_surf_has_whole_cells(side) ? TC_SURF_PATCH : side);
+    const tc_surf_shares shares = {(float)overlap / whole,
+                                   (float)(TC_SURF_PATCH - overlap) / whole};
+    return shares;
 }
 
 /* A cell's value is its sum, times `gain`, plus `bias`, rounded to the nearest. */
@@ -43,11 +51,12 @@ TC_INLINE tc_surf_rounding tc_surf_rounding_of(int side)
     return rounding;
 }
 
-/* Takes the samples along one axis in turn, for a window of at least TC_SURF_PATCH. */
+/* Takes the samples along one axis in turn, for a window of at least TC_SURF_PATCH. They come in
+ * runs of a fixed length, within which they are numbered from 0. */
 typedef struct tc_surf_averager {
     tc_surf_reals sum;
     int cell; /* the one being summed */
-    int left; /* its length that is still to come */
+    int end;  /* of that cell, from the start of the run */
 } tc_surf_averager;
 
 /* For samples from tc_surf_first_sample(side, first) on. If that one begins in the cell before,
@@ -60,28 +69,29 @@ TC_INLINE tc_surf_averager tc_surf_averager_from(int side, int first)
     return averager;
 }
 
-TC_INLINE bool tc_surf_ends_cell(const tc_surf_averager *averager)
+/* Whether the cell ends within this sample or an earlier one. */
+TC_INLINE bool tc_surf_cell_ends_by(const tc_surf_averager *averager, int number)
 {
-    return averager->left <= TC_SURF_PATCH;
+    return averager->end <= (number + 1) * TC_SURF_PATCH;
 }
 
-/* Adds a sample that does not end the cell. `weight` is that of a whole sample. */
-TC_INLINE void tc_surf_add_sample(tc_surf_averager *averager, tc_surf_reals sample, float weight)
+/* Shares the sample in which a cell ends with the next cell, and returns the finished sum.
+ * `shares` has those of each overlap. Other samples are just weighted and added to `sum`. */
+TC_INLINE tc_surf_reals tc_surf_end_cell(tc_surf_averager *averager, tc_surf_reals sample,
+                                         int number, int side,
+                                         TC_LOCAL const tc_surf_shares *shares)
 {
-    averager->sum += sample * weight;
-    averager->left -= TC_SURF_PATCH;
-}
-
-/* Shares one that does between it and the next, and returns its sum. `weights` has each overlap's.
- */
-TC_INLINE tc_surf_reals tc_surf_end_cell(tc_surf_averager *averager, tc_surf_reals sample, int side,
-                                         TC_LOCAL const float *weights)
-{
-    const tc_surf_reals finished = averager->sum + sample * weights[averager->left];
-    averager->sum = sample * weights[TC_SURF_PATCH - averager->left];
-    averager->left += side - TC_SURF_PATCH;
+    const tc_surf_shares weights = shares[averager->end - number * TC_SURF_PATCH];
+    const tc_surf_reals finished = averager->sum + sample * weights.own;
+    averager->sum = sample * weights.next;
+    averager->end += side;
     averager->cell++;
     return finished;
+}
+
+TC_INLINE void tc_surf_next_run(tc_surf_averager *averager, int length)
+{
+    averager->end -= length * TC_SURF_PATCH;
 }
 
 /* ---- A window smaller than the patch is enlarged in fixed point, from two samples each way ----
@@ -101,11 +111,12 @@ TC_INLINE tc_surf_taps tc_surf_taps_of(int side, int cell)
     return taps;
 }
 
-/* `window` has rows `pitch` apart, and `cell` counts through the patch row by row. */
-TC_INLINE tc_u8 tc_surf_enlarged_cell(TC_LOCAL const float *window, int pitch, int side, int cell)
+/* `window` has rows `pitch` apart, and the cell is in the given row and column of the patch. */
+TC_INLINE tc_u8 tc_surf_enlarged_cell(TC_LOCAL const float *window, int pitch, int side,
+                                      int cell_row, int cell_column)
 {
-    const tc_surf_taps down = tc_surf_taps_of(side, cell / TC_SURF_PATCH);
-    const tc_surf_taps across = tc_surf_taps_of(side, cell % TC_SURF_PATCH);
+    const tc_surf_taps down = tc_surf_taps_of(side, cell_row);
+    const tc_surf_taps across = tc_surf_taps_of(side, cell_column);
     int quarters = 2;
     for (int tap = 0; tap < 2; tap++) {
         TC_LOCAL const float *row = window + (tap ? down.second : down.first) * pitch;

@@ -2,7 +2,11 @@
  * then writes those that the limit keeps to their places. */
 #include "ops/surf/order_math.h"
 
-#define MERGE_TEAMS (TC_SURF_THREADS / TC_SURF_MERGE_KEYS)
+/* Each key of a group has a thread in each team, and the teams share out the counting. */
+#define TEAMS (TC_SURF_THREADS / TC_SURF_SORT_KEYS)
+#define tc_surf_team() (tc_thread() / TC_SURF_SORT_KEYS)
+#define tc_surf_key_place() \
+    ((tc_u32)tc_group_x() * TC_SURF_SORT_KEYS + tc_thread() % TC_SURF_SORT_KEYS)
 
 /* Keys in sorted runs, and which keypoint each belongs to. */
 typedef struct sorted_runs {
@@ -10,30 +14,63 @@ typedef struct sorted_runs {
     TC_GLOBAL tc_u32 *owners;
 } sorted_runs;
 
+/* Adds up the teams' counts, and puts the key that far into its run. */
+TC_INLINE void place_key(TC_LOCAL tc_u32 *counts, tc_u32 count, bool present, tc_u32 run_start,
+                         tc_u64 key, tc_u32 owner, sorted_runs runs, TC_GLOBAL tc_u32 *ranks)
+{
+    counts[tc_thread()] = count;
+    tc_barrier();
+    if (present && tc_surf_team() == 0) {
+        tc_u32 rank = run_start;
+        for (int team = 0; team < TEAMS; team++)
+            rank += counts[team * TC_SURF_SORT_KEYS + tc_thread()];
+        runs.keys[rank] = key;
+        runs.owners[rank] = owner;
+        ranks[owner] = rank;
+    }
+}
+
+/* How many of 32 keys, which belong to the keypoints from `first` on, precede the given one. */
+TC_INLINE tc_u32 count_among(TC_LOCAL const tc_u64 *keys, tc_u32 first, tc_u64 key, tc_u32 owner,
+                             TC_GLOBAL const tc_surf_found *found)
+{
+    tc_u32 count = 0, ties = 0;
+    TC_UNROLL
+    for (int i = 0; i < 32; i++) {
+        count += keys[i] < key;
+        ties |= keys[i] == key ? 0x80000000u >> i : 0;
+    }
+    while (ties) {
+        const int i = tc_leading_zeros(ties);
+        ties ^= 0x80000000u >> i;
+        count += first + i != owner && tc_surf_wins_tie(found, first + i, owner);
+    }
+    return count;
+}
+
 TC_KERNEL(TC_SURF_THREADS)
 tc_surf_sort_runs(TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL const tc_surf_found *found,
                   TC_GLOBAL tc_u64 *keys, TC_GLOBAL tc_u32 *owners, TC_GLOBAL tc_u32 *ranks)
 {
-    TC_SHARED tc_u64 run[TC_SURF_THREADS];
+    TC_SHARED tc_u64 run[TC_SURF_FIRST_RUN];
+    TC_SHARED tc_u32 counts[TC_SURF_THREADS];
     tc_await_previous_kernel();
-    const tc_u32 first = (tc_u32)tc_group_x() * TC_SURF_THREADS, index = first + tc_thread();
-    const bool present = index < tally->stored;
-    const tc_u64 key = present ? tc_surf_sort_key(found + index) : ~(tc_u64)0;
-    run[tc_thread()] = key;
-    tc_barrier();
-    if (!present)
-        return;
-    tc_u32 rank = first, equals = 0;
-    TC_UNROLL_BY(16)
-    for (int i = 0; i < TC_SURF_THREADS; i++) {
-        rank += run[i] < key;
-        equals += run[i] == key;
+    const tc_u32 count = tally->stored, owner = tc_surf_key_place();
+    const tc_u32 first = owner - owner % TC_SURF_FIRST_RUN;
+    TC_UNROLL
+    for (int part = 0; part < TC_SURF_FIRST_RUN; part += TC_SURF_THREADS) {
+        const tc_u32 i = part + tc_thread();
+        run[i] = first + i < count ? tc_surf_sort_key(found + first + i) : ~(tc_u64)0;
     }
-    for (int i = 0; equals > 1 && i < TC_SURF_THREADS; i++)
-        rank += run[i] == key && tc_surf_wins_tie(found, first + i, index);
-    keys[rank] = key;
-    owners[rank] = index;
-    ranks[index] = rank;
+    tc_barrier();
+    const bool present = owner < count;
+    const tc_u64 key = run[owner - first];
+    const tc_u32 length = present ? TC_MIN(count - first, TC_SURF_FIRST_RUN) : 0;
+    tc_u32 preceding = 0;
+    for (tc_u32 i = 32 * tc_surf_team(); i < length; i += 32 * TEAMS)
+        preceding += count_among(run + i, first + i, key, owner, found);
+    const sorted_runs runs = {keys, owners};
+    place_key(counts, preceding, present, first, key, owner, runs, ranks);
 }
 
 /* How many of the run from `first` to `end` precede the given key. */
@@ -59,11 +96,10 @@ tc_surf_merge_runs(TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL const tc_surf
                    TC_GLOBAL tc_u64 *merged_keys, TC_GLOBAL tc_u32 *merged_owners,
                    TC_GLOBAL tc_u32 *ranks)
 {
-    TC_SHARED tc_u32 preceding[MERGE_TEAMS][TC_SURF_MERGE_KEYS];
+    TC_SHARED tc_u32 counts[TC_SURF_THREADS];
     tc_await_previous_kernel();
     const sorted_runs runs = {keys, owners};
-    const int team = tc_thread() / TC_SURF_MERGE_KEYS, member = tc_thread() % TC_SURF_MERGE_KEYS;
-    const tc_u32 count = tally->stored, place = (tc_u32)tc_group_x() * TC_SURF_MERGE_KEYS + member;
+    const tc_u32 count = tally->stored, place = tc_surf_key_place();
     const bool present = place < count;
     const tc_u64 key = present ? keys[place] : 0;
     const tc_u32 owner = present ? owners[place] : 0;
@@ -71,21 +107,13 @@ tc_surf_merge_runs(TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL const tc_surf
     const tc_u32 end_run =
         present ? TC_MIN(first_run + TC_SURF_MERGE_RUNS, (count - 1) / run_length + 1) : 0;
     tc_u32 sum = 0;
-    for (tc_u32 run = first_run + team; run < end_run; run += MERGE_TEAMS) {
+    for (tc_u32 run = first_run + tc_surf_team(); run < end_run; run += TEAMS) {
         const tc_u32 first = run * run_length, end = first + TC_MIN(run_length, count - first);
         sum +=
             run == own_run ? place - first : count_preceding(runs, first, end, key, owner, found);
     }
-    preceding[team][member] = sum;
-    tc_barrier();
-    if (team > 0 || !present)
-        return;
-    tc_u32 rank = first_run * run_length;
-    for (int i = 0; i < MERGE_TEAMS; i++)
-        rank += preceding[i][member];
-    merged_keys[rank] = key;
-    merged_owners[rank] = owner;
-    ranks[owner] = rank;
+    const sorted_runs merged = {merged_keys, merged_owners};
+    place_key(counts, sum, present, first_run * run_length, key, owner, merged, ranks);
 }
 
 /* Without `ranks`, the keypoints are in order already. With `errands`, a list of `capacity` for

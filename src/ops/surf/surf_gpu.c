@@ -4,9 +4,13 @@
 
 extern const tc_program tc_surf_program;
 
-/* Groups of the kernels that loop over their work, for each compute unit. */
+/* The groups loop over the keypoints, whose number the host does not know yet. */
 #define ORIENT_GROUPS_PER_UNIT 20
-#define DESCRIBE_GROUPS_PER_UNIT 32
+
+/* A thread's samples in one piece of a window: at most this many for each keypoint that a group has
+ * to get through, which is about half of what a keypoint takes; but no fewer than the minimum. */
+#define PIECE_SAMPLES_PER_KEYPOINT 170
+#define MIN_PIECE_SAMPLES 400
 
 static tc_launch launch_of(const char *kernel, int64_t groups, int threads)
 {
@@ -106,13 +110,13 @@ static tc_status rank_keypoints(tc_surf_job *job, tc_buffer *ranks)
         TC_TRY(tc_gpu_scratch(gpu, (size_t)count, sizeof(tc_u32), &owners[i]));
     }
     const tc_launch sort =
-        launch_of("tc_surf_sort_runs", TC_CEIL_DIV(count, TC_SURF_THREADS), TC_SURF_THREADS);
+        launch_of("tc_surf_sort_runs", TC_CEIL_DIV(count, TC_SURF_SORT_KEYS), TC_SURF_THREADS);
     TC_TRY(TC_LAUNCH(gpu, &sort, TC_SCRATCH(job->tally), TC_SCRATCH(job->found),
                      TC_SCRATCH(keys[0]), TC_SCRATCH(owners[0]), TC_SCRATCH(*ranks)));
     const tc_launch merge =
-        launch_of("tc_surf_merge_runs", TC_CEIL_DIV(count, TC_SURF_MERGE_KEYS), TC_SURF_THREADS);
+        launch_of("tc_surf_merge_runs", TC_CEIL_DIV(count, TC_SURF_SORT_KEYS), TC_SURF_THREADS);
     int from = 0;
-    for (tc_u32 run = TC_SURF_THREADS; run < count; run *= TC_SURF_MERGE_RUNS, from = !from)
+    for (tc_u32 run = TC_SURF_FIRST_RUN; run < count; run *= TC_SURF_MERGE_RUNS, from = !from)
         TC_TRY(TC_LAUNCH(gpu, &merge, TC_SCRATCH(job->tally), TC_SCRATCH(job->found),
                          TC_SCRATCH(keys[from]), TC_SCRATCH(owners[from]), TC_VALUE(run),
                          TC_SCRATCH(keys[!from]), TC_SCRATCH(owners[!from]), TC_SCRATCH(*ranks)));
@@ -145,6 +149,30 @@ static tc_status make_quads(tc_surf_job *job, const tc_gpu_images *tables)
     return TC_LAUNCH(job->call.gpu, &launch, TC_IMAGES(grey), TC_IMAGES(*tables), TC_SPREAD(parts));
 }
 
+/* Small pieces cost more in all, but a piece that outlasts the rest of the work holds the call up.
+ * So each class gets the coarsest cut that keeps a thread's samples within its share of the job. */
+static tc_surf_cuts choose_cuts(const tc_gpu *gpu, tc_u32 keypoints)
+{
+    static const struct {
+        int strips, rows_per_thread;
+    } choices[] = {{1, 3}, {1, 2}, {3, 3}, {3, 2}, {7, 3}, {7, 2}, {7, 1}};
+    const int64_t groups = groups_to_fill(gpu, TC_SURF_DESCRIBE_GROUPS, INT64_MAX);
+    const int64_t share =
+        TC_MAX((int64_t)keypoints * PIECE_SAMPLES_PER_KEYPOINT / groups, MIN_PIECE_SAMPLES);
+    tc_surf_cuts cuts = {{{1, tc_surf_class_sides[0] + 1, 1}}};
+    for (int number = 1; number < TC_SURF_WINDOW_CLASSES; number++) {
+        const int side = tc_surf_class_sides[number];
+        size_t i = 0;
+        while (i + 1 < TC_COUNT(choices) &&
+               choices[i].rows_per_thread * side / choices[i].strips > share)
+            i++;
+        const int rows = choices[i].rows_per_thread * TC_SURF_DESCRIBE_THREADS;
+        cuts.of_class[number] = (tc_surf_cut){
+            choices[i].strips, rows, TC_CEIL_DIV(TC_SURF_PATCH, tc_surf_cells_in_band(rows, side))};
+    }
+    return cuts;
+}
+
 static tc_status describe(tc_surf_job *job, const errand_lists *lists, tc_buffer descriptors)
 {
     tc_gpu *gpu = job->call.gpu;
@@ -153,17 +181,18 @@ static tc_status describe(tc_surf_job *job, const errand_lists *lists, tc_buffer
     TC_TRY(make_quads(job, &tables));
 
     const tc_u32 upright = job->options.upright, extended = job->options.extended;
-    const tc_surf_window_class largest = tc_surf_class_shape(TC_SURF_WINDOW_CLASSES - 1);
+    const tc_surf_cuts cuts = choose_cuts(gpu, lists->capacity);
+    const tc_surf_cut largest = cuts.of_class[TC_SURF_WINDOW_CLASSES - 1];
     const int64_t pieces = lists->capacity + (int64_t)lists->large * largest.bands * largest.strips;
     const tc_launch windows =
-        launch_of("tc_surf_describe", groups_to_fill(gpu, DESCRIBE_GROUPS_PER_UNIT, pieces),
+        launch_of("tc_surf_describe", groups_to_fill(gpu, TC_SURF_DESCRIBE_GROUPS, pieces),
                   TC_SURF_DESCRIBE_THREADS);
     TC_TRY(TC_LAUNCH(gpu, &windows, TC_IMAGES(tables), TC_SCRATCH(job->tally),
                      TC_SCRATCH(job->found), TC_SCRATCH(lists->errands), TC_VALUE(lists->capacity),
-                     TC_VALUE(upright), TC_VALUE(extended), TC_SCRATCH(lists->patches),
-                     TC_BUFFER(descriptors)));
+                     TC_VALUE(cuts), TC_VALUE(upright), TC_VALUE(extended),
+                     TC_SCRATCH(lists->patches), TC_BUFFER(descriptors)));
     const tc_launch patches = launch_of("tc_surf_describe_patches",
-                                        groups_to_fill(gpu, DESCRIBE_GROUPS_PER_UNIT, lists->large),
+                                        groups_to_fill(gpu, TC_SURF_DESCRIBE_GROUPS, lists->large),
                                         TC_SURF_DESCRIBE_THREADS);
     return TC_LAUNCH(gpu, &patches, TC_SCRATCH(job->tally), TC_SCRATCH(lists->patches),
                      TC_VALUE(extended), TC_BUFFER(descriptors));

@@ -6,6 +6,8 @@
 
 /* The window is averaged down to a patch of this many cells a side. */
 #define TC_SURF_PATCH 21
+/* Bytes from one of its rows to the next: whole vectors, and a byte for each thread of a warp. */
+#define TC_SURF_PATCH_PITCH 32
 
 TC_INLINE int tc_surf_window_side(float size)
 {
