@@ -69,6 +69,18 @@ def test_indexing_is_numpys(gpu):
             there[key]
 
 
+def test_reshaping_views_whole_arrays(gpu):
+    array = noise(4, 5, 6)
+    there = tercel.to_device(array, gpu)
+    for shape in [-1, (9, 10), (2, -1, 3)]:
+        np.testing.assert_array_equal(there[1:].reshape(shape), array[1:].reshape(shape))
+    for shape in [7, (7, -1), (-1, -1), (0, -1), (-2, -60)]:
+        with pytest.raises(ValueError, match="does not fit"):
+            there.reshape(shape)
+    with pytest.raises(ValueError, match="gaps"):
+        there[:, 1:].reshape(-1)
+
+
 def test_a_slice_keeps_its_memory(gpu):
     array = noise(64, 64)
     row = tercel.to_device(array, gpu)[7]

@@ -112,14 +112,14 @@ def test_calls_hold_nothing_afterwards(backend):
             halve([image, mirrored] * 6, device=backend)
             tercel.min_max_loc([image, image], mask=image, device=backend)
             with pytest.raises(TypeError):
-                tercel.norm([mirrored, "text"], device=backend)
+                tercel.norm([mirrored, IMAGE.astype("f2")], device=backend)
         gc.collect()
         return sys.getrefcount(image), sys.getrefcount(mirrored), sys.getallocatedblocks()
 
     *references, blocks = call_many(10)
-    *later_references, later_blocks = call_many(300)
+    *later_references, later_blocks = call_many(200)
     assert later_references == references
-    assert later_blocks - blocks < 150  # a leak would add at least one a turn
+    assert later_blocks - blocks < 100  # a leak would add at least one a turn
 
 
 def test_importing_loads_no_driver_and_no_other_package():

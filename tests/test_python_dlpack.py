@@ -81,7 +81,9 @@ class OldForeign(Foreign):
 
 def test_foreign_arrays_are_read_and_written_in_place(backend):
     image, out = tercel.to_device(IMAGE, backend), tercel.empty((5, 4), "u1", device=backend)
-    tercel.resize_area(Foreign(image[2:, 4::2]), width=4, height=5, out=Foreign(out), device=backend)
+    tercel.resize_area(
+        Foreign(image[2:, 4::2]), width=4, height=5, out=Foreign(out), device=backend
+    )
     expected = tercel.resize_area(IMAGE[2:, 4::2], width=4, height=5, device="cpu")
     np.testing.assert_array_equal(out, expected)
 

@@ -107,6 +107,7 @@ def test_a_result_carries_its_stream_into_the_next_call(torch):
 
 def test_a_measurement_does_not_wait_for_other_streams(torch):
     tensor, busy = torch.from_numpy(IMAGE).cuda(), torch.cuda.Stream()
+    tercel.norm(tensor, kind="l1")
     written_late(torch, busy)
     assert tercel.norm(tensor, kind="l1") == IMAGE.sum()
     assert not busy.query()

@@ -31,6 +31,11 @@ extern PyObject *tcpy_device_error;
 bool tcpy_bind_arguments(tcpy_call *call, tcpy_signature *signature, PyObject *const *values,
                          Py_ssize_t positional, PyObject *keywords);
 
+/* ---- options.c ---- */
+
+/* One integer, or up to TCPY_MAX_DIMENSIONS of them. The argument is a required one. */
+bool tcpy_read_shape(tcpy_call *call, int index, int *ndim, int64_t *shape);
+
 /* ---- contexts.c ---- */
 
 /* The stream that a context was last given, on each GPU that it has used. */

@@ -80,7 +80,7 @@ static PyObject *represent(PyObject *self)
     return text;
 }
 
-/* ---- Indexing ---- */
+/* ---- Views ---- */
 
 static Py_ssize_t length(PyObject *self)
 {
@@ -102,6 +102,40 @@ static PyObject *item(PyObject *self, Py_ssize_t index)
     PyObject *result = key ? subscript(self, key) : NULL;
     Py_XDECREF(key);
     return result;
+}
+
+/* Settles a length of -1, and tells whether the shape then holds `count` values. */
+static bool fit_shape(int ndim, int64_t *shape, int64_t count)
+{
+    int64_t known = 1, *unknown = NULL;
+    for (int axis = 0; axis < ndim; axis++) {
+        if (shape[axis] == -1 && !unknown)
+            unknown = &shape[axis];
+        else if (shape[axis] < 0 || __builtin_mul_overflow(known, shape[axis], &known))
+            return false;
+    }
+    if (unknown && known > 0)
+        known *= *unknown = count / known;
+    return known == count && (!unknown || *unknown >= 0);
+}
+
+TCPY_FUNCTION(reshape, "($self, shape)",
+              "View a C-contiguous array in another shape, in which one length may be -1.")
+{
+    enum {
+        SHAPE
+    };
+    const tcpy_array *array = array_of(call->self);
+    int ndim = 0;
+    int64_t shape[TCPY_MAX_DIMENSIONS];
+    if (!tcpy_read_shape(call, SHAPE, &ndim, shape))
+        return NULL;
+    if (!tcpy_is_packed(array))
+        return PyErr_Format(PyExc_ValueError, "the array has gaps; copy it with to_device()");
+    if (!fit_shape(ndim, shape, tcpy_value_count(array)))
+        return PyErr_Format(PyExc_ValueError, "%R does not fit the shape %R", call->self,
+                            call->arguments[SHAPE]);
+    return tcpy_view(array, 0, array->type, ndim, shape);
 }
 
 /* ---- Leaving for other libraries ---- */
@@ -179,6 +213,7 @@ TCPY_FUNCTION(__dlpack__, "($self, *, stream=None, max_version=None, dl_device=N
 }
 
 static PyMethodDef methods[] = {
+    TCPY_ENTRY(reshape),
     TCPY_ENTRY(numpy),
     TCPY_ENTRY(__array__),
     TCPY_ENTRY(__dlpack__),

@@ -74,19 +74,10 @@ TCPY_FUNCTION(empty, "(shape, dtype='float64', *, device=None)",
         DTYPE
     };
     tc_type type = TC_F64;
-    PyObject *given = call->arguments[SHAPE];
-    PyObject *lengths =
-        tcpy_keep(call, PySequence_Check(given) ? PySequence_Tuple(given) : PyTuple_Pack(1, given));
-    if (!lengths || !tcpy_check_dimensions(call, SHAPE, PyTuple_Size(lengths)) ||
-        !tcpy_read_type(call, DTYPE, &type))
-        return NULL;
-    const int ndim = (int)PyTuple_Size(lengths);
+    int ndim = 0;
     int64_t shape[TCPY_MAX_DIMENSIONS];
-    for (int axis = 0; axis < ndim; axis++) {
-        shape[axis] = PyNumber_AsSsize_t(PyTuple_GetItem(lengths, axis), PyExc_ValueError);
-        if (PyErr_Occurred())
-            return NULL;
-    }
+    if (!tcpy_read_shape(call, SHAPE, &ndim, shape) || !tcpy_read_type(call, DTYPE, &type))
+        return NULL;
     tcpy_array array;
     return tcpy_new_array(call, chosen_device(call), type, ndim, shape, &array)
                ? Py_NewRef(array.object)

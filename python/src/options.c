@@ -80,6 +80,20 @@ bool tcpy_read_pair(tcpy_call *call, int index, int *x, int *y)
            to_int(call, index, PyTuple_GetItem(pair, 1), y);
 }
 
+bool tcpy_read_shape(tcpy_call *call, int index, int *ndim, int64_t *shape)
+{
+    PyObject *object = call->arguments[index];
+    PyObject *lengths = tcpy_keep(call, PySequence_Check(object) ? PySequence_Tuple(object)
+                                                                 : PyTuple_Pack(1, object));
+    if (!lengths || !tcpy_check_dimensions(call, index, PyTuple_Size(lengths)))
+        return false;
+    *ndim = (int)PyTuple_Size(lengths);
+    for (int axis = 0; axis < *ndim; axis++)
+        if (!to_integer(call, index, PyTuple_GetItem(lengths, axis), INT64_MAX, &shape[axis]))
+            return false;
+    return true;
+}
+
 bool tcpy_read_choice(tcpy_call *call, int index, const char *const *names, int *value)
 {
     PyObject *object = call->arguments[index];
