@@ -77,7 +77,7 @@ def test_faint_images_get_a_lower_threshold(backend):
 def test_more_keypoints_than_a_photograph_has():
     field = noise((500, 500), np.uint8)
     surf = tercel.Surf(threshold=0, octaves=1, layers=4, upright=True)
-    found = tercel.register(field, field, model="translation", surf=surf, device="cpu")
+    found = tercel.register(field, field, model="translation", surf=surf, ratio=None, device="cpu")
     assert len(found.inliers) == len(surf.detect(field)) > 1000 + field.size / 48
 
 

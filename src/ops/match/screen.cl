@@ -137,7 +137,9 @@ tc_nearest_screen(tc_nearest_plan plan, tc_s32 query_groups,
     for (int i = 0; i < THREAD_QUERIES; i++)
         query_biases[i] = biases[group_row + thread_query(i)];
     TC_NO_UNROLL
-    for (int chunk = 0; chunk < THREAD_CHUNKS; chunk++) {
+    for (int turn = 0; turn < THREAD_CHUNKS; turn++) {
+        /* Warps begin with different chunks, so each finds the rest in the cache. */
+        const int chunk = (turn + tc_warp()) % THREAD_CHUNKS;
         float least[THREAD_QUERIES];
 #if TC_HAS_MATRIX_UNITS
         score_chunk(plan, rough, biases, group_row, span_row, chunk, least);
@@ -146,7 +148,7 @@ tc_nearest_screen(tc_nearest_plan plan, tc_s32 query_groups,
 #endif
         TC_UNROLL
         for (int i = 0; i < THREAD_QUERIES; i++)
-            found[i] = found[i] >> 16 | (tc_u64)key_of(least[i] + query_biases[i]) << 48;
+            found[i] |= (tc_u64)key_of(least[i] + query_biases[i]) << 16 * chunk;
     }
     keys += span * TC_SPAN_CHUNKS + thread_first_chunk();
     TC_UNROLL
