@@ -137,9 +137,7 @@ tc_nearest_screen(tc_nearest_plan plan, tc_s32 query_groups,
     for (int i = 0; i < THREAD_QUERIES; i++)
         query_biases[i] = biases[group_row + thread_query(i)];
     TC_NO_UNROLL
-    for (int turn = 0; turn < THREAD_CHUNKS; turn++) {
-        /* Warps begin with different chunks, so each finds the rest in the cache. */
-        const int chunk = (turn + tc_warp()) % THREAD_CHUNKS;
+    for (int chunk = 0; chunk < THREAD_CHUNKS; chunk++) {
         float least[THREAD_QUERIES];
 #if TC_HAS_MATRIX_UNITS
         score_chunk(plan, rough, biases, group_row, span_row, chunk, least);
