@@ -39,7 +39,9 @@ def time_process(command: list[str], repeats: int) -> tuple[float, str]:
 
 def print_row(job: str, threads: int, ours: float, theirs: float, target: float) -> None:
     verdict = "" if theirs / ours >= target else "  MISS"
-    print(f"{job:32}{threads:8}{ours:10.2f}{theirs:10.2f}{theirs / ours:9.2f}x{verdict}", flush=True)
+    print(
+        f"{job:32}{threads:8}{ours:10.2f}{theirs:10.2f}{theirs / ours:9.2f}x{verdict}", flush=True
+    )
 
 
 def compare_detection(frames: Path, threads: int, repeats: int) -> None:

@@ -228,8 +228,8 @@ static double typical_pixels(const settings *given)
 
 static bool repays_gpu(const batch *b, double pixels)
 {
-    const double seconds = pixels * (double)b->given->input_count *
-                           b->work->nanoseconds_per_pixel * 1e-9 / b->given->threads;
+    const double seconds = pixels * (double)b->given->input_count * b->work->nanoseconds_per_pixel *
+                           1e-9 / b->given->threads;
     return (b->is_stream || seconds > GPU_START_SECONDS) && tc_best_device().backend != TC_CPU;
 }
 
@@ -277,11 +277,11 @@ int run_batch(const settings *given, const task *work)
     batch b = {.given = given, .work = work};
     b.is_stream = work->takes_stream && reads_stream(given);
     b.wants_progress = (b.is_stream || given->input_count > 1) && isatty(STDERR_FILENO);
-    b.report = b.is_stream ? plan_report(work->layout,
-                                         given->style == STYLE_CSV ? STYLE_CSV : STYLE_JSON_LINES,
-                                         "frame", NULL, 0)
-                           : plan_report(work->layout, given->style, "file", given->inputs,
-                                         given->input_count);
+    b.report =
+        b.is_stream
+            ? plan_report(work->layout, given->style == STYLE_CSV ? STYLE_CSV : STYLE_JSON_LINES,
+                          "frame", NULL, 0)
+            : plan_report(work->layout, given->style, "file", given->inputs, given->input_count);
 
     const double pixels = b.is_stream ? 0 : typical_pixels(given);
     const int workers = count_workers(&b, pixels);

@@ -8,8 +8,10 @@
 /* Larger images are seen reduced, so their lines are wider. */
 #define SIDE_PER_PEN 1500
 
-static const char *const ink_colours[INK_COUNT] = {
-    [INK_RED] = "#ff3c3c", [INK_CYAN] = "#00dcff", [INK_YELLOW] = "#ffd200", [INK_GREEN] = "#00eb5a"};
+static const char *const ink_colours[INK_COUNT] = {[INK_RED] = "#ff3c3c",
+                                                   [INK_CYAN] = "#00dcff",
+                                                   [INK_YELLOW] = "#ffd200",
+                                                   [INK_GREEN] = "#00eb5a"};
 
 static int as_rgb(VipsImage *in, VipsImage **out)
 {
@@ -69,7 +71,8 @@ void draw_box(canvas *c, ink colour, const tc_box *box)
 {
     const double inset = (c->pen - 1) / 2;
     g_string_append_printf(c->paths[colour], "M%.1f %.1fh%.1fv%.1fH%.1fz", box->x + inset,
-                           box->y + inset, box->width - c->pen, box->height - c->pen, box->x + inset);
+                           box->y + inset, box->width - c->pen, box->height - c->pen,
+                           box->x + inset);
 }
 
 static GString *svg_of(const canvas *c)

@@ -21,7 +21,7 @@ static int cmyk_by_inks(VipsImage *in, VipsImage **out)
 {
     const double white = in->BandFmt == VIPS_FORMAT_USHORT ? UINT16_MAX : UINT8_MAX;
     g_auto(owned_image) light = NULL, colour = NULL, black = NULL, product = NULL, scaled = NULL,
-                         rgb = NULL;
+                        rgb = NULL;
     return vips_invert(in, &light, NULL) || vips_extract_band(light, &colour, 0, "n", 3, NULL) ||
            vips_extract_band(light, &black, 3, NULL) ||
            vips_multiply(colour, black, &product, NULL) ||
@@ -51,9 +51,10 @@ bool convert_type(picture *p, tc_type type, GError **error)
         return true;
     g_auto(owned_image) rounded = NULL, cast = NULL;
     const bool rounds = is_float(p->view.type) && !is_float(type);
-    return vips_succeeded((rounds && vips_rint(p->vips, &rounded, NULL)) ||
-                              vips_cast(rounds ? rounded : p->vips, &cast, vips_format_of(type), NULL),
-                          error) &&
+    return vips_succeeded(
+               (rounds && vips_rint(p->vips, &rounded, NULL)) ||
+                   vips_cast(rounds ? rounded : p->vips, &cast, vips_format_of(type), NULL),
+               error) &&
            picture_compute(p, cast, error);
 }
 
@@ -101,7 +102,8 @@ bool convert_to_mask(picture *p, GError **error)
 {
     g_auto(owned_image) set = NULL, any = NULL;
     return drop_alpha(p, error) &&
-           vips_succeeded(vips_notequal_const1(p->vips, &set, 0, NULL) || vips_bandor(set, &any, NULL),
+           vips_succeeded(vips_notequal_const1(p->vips, &set, 0, NULL) ||
+                              vips_bandor(set, &any, NULL),
                           error) &&
            picture_compute(p, any, error);
 }

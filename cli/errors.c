@@ -9,8 +9,8 @@ void set_error(GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_propagate_error(error,
-                      g_error_new_valist(g_quark_from_static_string("tercel"), 0, format, arguments));
+    g_propagate_error(
+        error, g_error_new_valist(g_quark_from_static_string("tercel"), 0, format, arguments));
     va_end(arguments);
 }
 

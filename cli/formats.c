@@ -58,9 +58,16 @@ static uint64_t number_at(contents file, uint64_t offset, size_t length)
 
 static file_facts inspect_png(contents file)
 {
-    enum { FIRST_CHUNK = 8, CHUNK_FRAME = 12, BIT_DEPTH = 24, COLOUR_TYPE = 25, PALETTE = 3 };
+    enum {
+        FIRST_CHUNK = 8,
+        CHUNK_FRAME = 12,
+        BIT_DEPTH = 24,
+        COLOUR_TYPE = 25,
+        PALETTE = 3
+    };
     const int bits = (int)number_at(file, BIT_DEPTH, 1);
-    file_facts facts = {.format = &formats[FORMAT_PNG], .has_palette = number_at(file, COLOUR_TYPE, 1) == PALETTE};
+    file_facts facts = {.format = &formats[FORMAT_PNG],
+                        .has_palette = number_at(file, COLOUR_TYPE, 1) == PALETTE};
     facts.grey_bits = bits < 8 && !facts.has_palette ? bits : 0;
     /* An animation's control chunk, which counts its frames, comes before the pixels. */
     for (uint64_t at = FIRST_CHUNK; at < file.size && !has_text(file, at + 4, "IDAT");
@@ -72,7 +79,12 @@ static file_facts inspect_png(contents file)
 /* Reads a few tags of the first page. */
 static file_facts inspect_tiff(contents file)
 {
-    enum { BITS_PER_SAMPLE = 258, PHOTOMETRIC = 262, EXTRA_SAMPLES = 338, PALETTE = 3 };
+    enum {
+        BITS_PER_SAMPLE = 258,
+        PHOTOMETRIC = 262,
+        EXTRA_SAMPLES = 338,
+        PALETTE = 3
+    };
     const bool big = number_at(file, 2, 2) == BIG_TIFF;
     const size_t word = big ? 8 : 4, count_bytes = big ? 8 : 2, entry_bytes = 4 + 2 * word;
     const uint64_t page = number_at(file, word, word);
@@ -133,7 +145,8 @@ file_facts inspect_file(const uint8_t *bytes, size_t size)
     if (has_text(file, 0, "\x89PNG"))
         return inspect_png(file);
     const uint64_t version = number_at(file, 2, 2);
-    if ((has_text(file, 0, "II") || has_text(file, 0, "MM")) && (version == TIFF || version == BIG_TIFF))
+    if ((has_text(file, 0, "II") || has_text(file, 0, "MM")) &&
+        (version == TIFF || version == BIG_TIFF))
         return inspect_tiff(file);
     if (has_text(file, 0, "RIFF") && has_text(file, 8, "WEBP"))
         return (file_facts){.format = &formats[FORMAT_WEBP]};

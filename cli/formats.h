@@ -21,7 +21,7 @@ typedef struct image_format {
     const char *name;
     const char *loader; /* libvips' operation */
     const char *extensions[6];
-    int max_bits;  /* 8, 16, or 64 for every type */
+    int max_bits; /* 8, 16, or 64 for every type */
     bool has_alpha, has_pages;
 } image_format;
 

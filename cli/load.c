@@ -74,9 +74,9 @@ static bool open_page(const opened_file *file, int page, VipsImage **image, GErr
         g_mapped_file_get_contents(file->contents), g_mapped_file_get_length(file->contents));
     const char *page_option = file->facts.format->has_pages ? "page" : NULL;
     g_clear_object(image);
-    if (source && vips_call(file->facts.format->loader, source, image, "access",
-                            VIPS_ACCESS_SEQUENTIAL, "fail_on", VIPS_FAIL_ON_WARNING, page_option,
-                            page, NULL) == 0)
+    if (source &&
+        vips_call(file->facts.format->loader, source, image, "access", VIPS_ACCESS_SEQUENTIAL,
+                  "fail_on", VIPS_FAIL_ON_WARNING, page_option, page, NULL) == 0)
         return true;
     vips_succeeded(-1, error);
     g_prefix_error(error, "damaged or unsupported %s: ", file->facts.format->name);
@@ -137,7 +137,8 @@ static bool decode(const opened_file *file, const settings *given, bool may_be_s
         return false;
     }
     picture_copy_properties(out, image);
-    out->has_alpha = !file->facts.has_extra_data && vips_image_hasalpha(image) && (image->Bands == 2 || image->Bands == 4);
+    out->has_alpha = !file->facts.has_extra_data && vips_image_hasalpha(image) &&
+                     (image->Bands == 2 || image->Bands == 4);
     out->facts = file->facts;
     return turn_upright(out, vips_image_get_orientation(stored), error);
 }
@@ -166,7 +167,7 @@ bool load_picture(const char *path, const settings *given, picture *out, GError 
 }
 
 picture load_companion(const char *path, const settings *given,
- bool (*prepare)(picture *p, GError **error))
+                       bool (*prepare)(picture *p, GError **error))
 {
     picture loaded = {0};
     g_autoptr(GError) error = NULL;
@@ -190,6 +191,7 @@ bool load_frame(FILE *stream, const settings *given, picture *out, GError **erro
     frame_header header;
     return read_frame_header(stream, &header, error) &&
            check_pixels(header.width, header.height, given->max_pixels, error) &&
-           picture_allocate(out, header.width, header.height, header.channels, header.type, error) &&
+           picture_allocate(out, header.width, header.height, header.channels, header.type,
+                            error) &&
            read_frame_pixels(stream, &header, pixels_of(out), error);
 }

@@ -15,7 +15,8 @@ struct npy_matrix {
 
 npy_matrix *npy_allocate(size_t rows, size_t columns, GError **error)
 {
-    npy_matrix *matrix = allocate(sizeof *matrix / sizeof(float) + rows * columns, sizeof(float), error);
+    npy_matrix *matrix =
+        allocate(sizeof *matrix / sizeof(float) + rows * columns, sizeof(float), error);
     if (!matrix)
         return NULL;
     matrix->value_count = rows * columns;

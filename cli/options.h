@@ -26,13 +26,26 @@ typedef struct settings {
 } settings;
 
 /* Entries of a command's options. Texts are file names to GLib, so that it leaves their bytes. */
-#define FLAG_OPTION(name, variable, help) {name, 0, 0, G_OPTION_ARG_NONE, &(variable), help, NULL}
-#define INT_OPTION(name, variable, help) {name, 0, 0, G_OPTION_ARG_INT, &(variable), help, "N"}
-#define REAL_OPTION(name, variable, help) {name, 0, 0, G_OPTION_ARG_DOUBLE, &(variable), help, "X"}
-#define TEXT_OPTION(name, variable, what, help) \
-    {name, 0, 0, G_OPTION_ARG_FILENAME, &(variable), help, what}
-#define OUTPUT_OPTION(variable, what, help) \
-    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &(variable), help, what}
+#define FLAG_OPTION(name, variable, help)                      \
+    {                                                          \
+        name, 0, 0, G_OPTION_ARG_NONE, &(variable), help, NULL \
+    }
+#define INT_OPTION(name, variable, help)                     \
+    {                                                        \
+        name, 0, 0, G_OPTION_ARG_INT, &(variable), help, "N" \
+    }
+#define REAL_OPTION(name, variable, help)                       \
+    {                                                           \
+        name, 0, 0, G_OPTION_ARG_DOUBLE, &(variable), help, "X" \
+    }
+#define TEXT_OPTION(name, variable, what, help)                    \
+    {                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME, &(variable), help, what \
+    }
+#define OUTPUT_OPTION(variable, what, help)                              \
+    {                                                                    \
+        "output", 'o', 0, G_OPTION_ARG_FILENAME, &(variable), help, what \
+    }
 
 /* `own` ends with {0}. A command with operands needs at least one. */
 const settings *parse_options(const command *self, char **arguments, const GOptionEntry *own);

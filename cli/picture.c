@@ -113,6 +113,8 @@ bool picture_compute(picture *p, VipsImage *pipeline, GError **error)
 bool check_pixels(int64_t width, int64_t height, int64_t max_pixels, GError **error)
 {
     return (double)width * (double)height <= (double)max_pixels ||
-           FAIL(error, "%" PRId64 " x %" PRId64 " is past the limit of %" PRId64
-                " pixels; --max-pixels raises it", width, height, max_pixels);
+           FAIL(error,
+                "%" PRId64 " x %" PRId64 " is past the limit of %" PRId64
+                " pixels; --max-pixels raises it",
+                width, height, max_pixels);
 }

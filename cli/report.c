@@ -60,7 +60,10 @@ static void append_text(GString *out, report_style style, const char *text)
 static void append_real(GString *out, report_style style, double value, bool is_single)
 {
     if (!isfinite(value)) {
-        g_string_append(out, is_json(style) ? "null" : isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+        g_string_append(out, is_json(style) ? "null"
+                             : isnan(value) ? "nan"
+                             : value > 0    ? "inf"
+                                            : "-inf");
         return;
     }
     const bool is_whole = value == rint(value) && fabs(value) < 1e11;

@@ -25,12 +25,14 @@ typedef struct column {
     bool is_detail; /* left out of a table's rows, which would be too wide */
 } column;
 
-#define VALUE_KIND(value)                                                                       \
+#define VALUE_KIND(value) \
     _Generic((value), const char *: VALUE_TEXT, bool: VALUE_BOOL, int32_t: VALUE_S32,           \
              int64_t: VALUE_S64, uint64_t: VALUE_U64, float: VALUE_F32, double: VALUE_F64,      \
              double(*)[3]: VALUE_MATRIX)
-#define MAKE_COLUMN(name, type, member, is_detail) \
-    {name, VALUE_KIND(((type *)0)->member), offsetof(type, member), is_detail}
+#define MAKE_COLUMN(name, type, member, is_detail)                               \
+    {                                                                            \
+        name, VALUE_KIND(((type *)0)->member), offsetof(type, member), is_detail \
+    }
 #define NAMED_COLUMN(name, type, member) MAKE_COLUMN(name, type, member, false)
 #define COLUMN(type, member) MAKE_COLUMN(#member, type, member, false)
 #define DETAIL_COLUMN(type, member) MAKE_COLUMN(#member, type, member, true)

@@ -14,8 +14,8 @@ typedef struct detect_options {
     char **pictures;
 } detect_options;
 
-static const column box_columns[] = {COLUMN(tc_box, x),      COLUMN(tc_box, y),
-                                     COLUMN(tc_box, width),  COLUMN(tc_box, height),
+static const column box_columns[] = {COLUMN(tc_box, x),     COLUMN(tc_box, y),
+                                     COLUMN(tc_box, width), COLUMN(tc_box, height),
                                      COLUMN(tc_box, score), {0}};
 
 static const layout boxes_layout = {size_and_count_columns, "boxes", box_columns, sizeof(tc_box)};
@@ -55,7 +55,8 @@ static tc_hog *open_detector(const char *name)
     tc_hog *hog = NULL;
     const bool is_daimler = g_strcmp0(name, "daimler") == 0;
     if (!name || is_daimler || g_str_equal(name, "people")) {
-        if (tc_hog_create_people(is_daimler ? TC_HOG_PEOPLE_DAIMLER : TC_HOG_PEOPLE_DEFAULT, &hog) != TC_OK)
+        if (tc_hog_create_people(is_daimler ? TC_HOG_PEOPLE_DAIMLER : TC_HOG_PEOPLE_DEFAULT,
+                                 &hog) != TC_OK)
             give_up("%s", tc_error_message());
         return hog;
     }
@@ -80,7 +81,8 @@ static int run(const command *self, char **arguments)
     gboolean trim = FALSE;
     const GOptionEntry own[] = {
         OUTPUT_OPTION(output, "PICTURE", "Draw the boxes"),
-        TEXT_OPTION("detector", detector, "NAME", "people (default), daimler, or OpenCV's HOG file"),
+        TEXT_OPTION("detector", detector, "NAME",
+                    "people (default), daimler, or OpenCV's HOG file"),
         REAL_OPTION("threshold", search->threshold, "The least score of a hit (default: 0)"),
         REAL_OPTION("scale", search->scale, "From one size to the next (default: 1.05)"),
         TEXT_OPTION("stride", stride, "WxH", "From one window to the next (default: 8x8)"),
@@ -115,9 +117,10 @@ const command detect_command = {
     .name = "detect",
     .operands = "IMAGE...",
     .summary = "Find people, or what a HOG detector of your own was trained on",
-    .details = "The input - reads PPM or PGM frames from stdin, and prints a line of JSON for each.\n"
-               "\nExamples:\n"
-               "  tercel detect street.jpg -o people.png\n"
-               "  ffmpeg -v error -i walk.mp4 -f image2pipe -c:v ppm - | tercel detect -\n",
+    .details =
+        "The input - reads PPM or PGM frames from stdin, and prints a line of JSON for each.\n"
+        "\nExamples:\n"
+        "  tercel detect street.jpg -o people.png\n"
+        "  ffmpeg -v error -i walk.mp4 -f image2pipe -c:v ppm - | tercel detect -\n",
     .run = run,
 };

@@ -86,7 +86,8 @@ static int run(const command *self, char **arguments)
 const command devices_command = {
     .name = "devices",
     .summary = "List the devices, and say why a back end is missing",
-    .details = "The default device gets the jobs that repay starting it. The rest stay on the CPU.\n"
-               "\nExample:\n  tercel devices --json\n",
+    .details =
+        "The default device gets the jobs that repay starting it. The rest stay on the CPU.\n"
+        "\nExample:\n  tercel devices --json\n",
     .run = run,
 };

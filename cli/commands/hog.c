@@ -49,8 +49,10 @@ static bool check_values(const job *j, const tc_hog_grid *grid, size_t length, G
     const double values = (double)grid->columns * (double)grid->rows * (double)length;
     const double limit = VALUES_PER_ALLOWED_PIXEL * (double)j->given->max_pixels;
     return values <= limit ||
-           FAIL(error, "its descriptors would hold %.0f values, past the limit of %.0f; raise "
-                "--stride or --max-pixels", values, limit);
+           FAIL(error,
+                "its descriptors would hold %.0f values, past the limit of %.0f; raise "
+                "--stride or --max-pixels",
+                values, limit);
 }
 
 static bool write_descriptors(job *j, const tc_hog_grid *windows, GError **error)
@@ -95,7 +97,8 @@ static void stamp_cell(const picture *glyphs, const float *bins, uint8_t *corner
         const uint8_t grey = (uint8_t)(strength * strength * UINT8_MAX);
         for (int y = 0; y < GLYPH_SIDE; y++)
             for (int x = 0; x < GLYPH_SIDE; x++)
-                corner[y * stride + x] = MAX(corner[y * stride + x], glyph[y * GLYPH_SIDE + x] & grey);
+                corner[y * stride + x] =
+                    MAX(corner[y * stride + x], glyph[y * GLYPH_SIDE + x] & grey);
     }
 }
 
@@ -110,8 +113,10 @@ static void stamp_blocks(const hog_options *options, const tc_hog_grid *grid, co
         const int64_t left = block % grid->columns * grid->step.width / p->cell.width;
         const int64_t top = block / grid->columns * grid->step.height / p->cell.height;
         for (int cell = 0; cell < across * down; cell++, values += p->bins) {
-            const int64_t x = (left + cell / down) * GLYPH_SIDE, y = (top + cell % down) * GLYPH_SIDE;
-            stamp_cell(&options->glyphs, values, (uint8_t *)pixels_of(cells) + y * cells->view.stride + x,
+            const int64_t x = (left + cell / down) * GLYPH_SIDE,
+                          y = (top + cell % down) * GLYPH_SIDE;
+            stamp_cell(&options->glyphs, values,
+                       (uint8_t *)pixels_of(cells) + y * cells->view.stride + x,
                        cells->view.stride);
         }
     }
@@ -176,7 +181,8 @@ static bool process(job *j, GError **error)
 static int run(const command *self, char **arguments)
 {
     static hog_options options = {.scan.order = TC_RGB};
-    static const char *output, *descriptors, *window, *block, *block_stride, *cell, *stride, *padding;
+    static const char *output, *descriptors, *window, *block, *block_stride, *cell, *stride,
+        *padding;
     tc_hog_params params = tc_hog_defaults();
     gboolean is_signed = FALSE, is_linear = FALSE;
     const GOptionEntry own[] = {
@@ -207,7 +213,8 @@ static int run(const command *self, char **arguments)
     g_autoptr(GError) error = NULL;
     if (!draw_glyphs(&params, &options.glyphs, &error))
         give_up("%s", error->message);
-    plan_picture_and_descriptors(given, output, descriptors, &options.pictures, &options.descriptors);
+    plan_picture_and_descriptors(given, output, descriptors, &options.pictures,
+                                 &options.descriptors);
     return run_batch(given, &(task){.name = self->name,
                                     .layout = &(layout){.summary = columns},
                                     .options = &options,

@@ -144,10 +144,11 @@ const command moments_command = {
     .name = "moments",
     .operands = "IMAGE...",
     .summary = "Take moments, centroid, axes and Hu's invariants, of an image or of each label",
-    .details = "Colour is measured as grey. The orientation is in radians from the y axis, towards\n"
-               "+x. A table of several rows has the main columns; --csv and --json have them all.\n"
-               "\nExamples:\n"
-               "  tercel moments shape.png --binary\n"
-               "  tercel moments cells.tif --labels --intensity stain.tif --csv\n",
+    .details =
+        "Colour is measured as grey. The orientation is in radians from the y axis, towards\n"
+        "+x. A table of several rows has the main columns; --csv and --json have them all.\n"
+        "\nExamples:\n"
+        "  tercel moments shape.png --binary\n"
+        "  tercel moments cells.tif --labels --intensity stain.tif --csv\n",
     .run = run,
 };

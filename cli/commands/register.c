@@ -7,7 +7,8 @@
 #include "outputs.h"
 #include "save.h"
 
-/* More lines than this would hide the images. */
+/* More would hide the images. */
+#define MOST_MARKS 1500
 #define MOST_LINES 60
 #define MARK_RADIUS 2.5
 
@@ -49,7 +50,7 @@ static tc_status register_pair(tc_context *ctx, const job *j, void *result)
                        r->matches);
 }
 
-/* Marks every match in both images, and joins an even share of the inliers. */
+/* Marks an even share of the matches in both images, and joins a share of the inliers. */
 static bool draw_matches(const picture *a, const registering *r, const char *path, GError **error)
 {
     g_auto(canvas) c = {0};
@@ -57,14 +58,18 @@ static bool draw_matches(const picture *a, const registering *r, const char *pat
         return false;
     const tc_correspondence *matches = r->matches->buffer.data;
     const size_t inliers_per_line = r->found->transform.inliers / MOST_LINES + 1;
+    const size_t matches_per_mark = r->found->matches / MOST_MARKS + 1;
     size_t inliers = 0;
     for (size_t i = 0; i < r->found->matches; i++) {
         const tc_correspondence m = matches[i];
         const double right_x = m.b[0] + (double)a->view.width;
-        draw_circle(&c, m.inlier ? INK_GREEN : INK_RED, m.a[0], m.a[1], MARK_RADIUS);
-        draw_circle(&c, m.inlier ? INK_GREEN : INK_RED, right_x, m.b[1], MARK_RADIUS);
-        if (m.inlier && inliers++ % inliers_per_line == 0)
+        const bool is_joined = m.inlier && inliers++ % inliers_per_line == 0;
+        if (is_joined)
             draw_line(&c, INK_GREEN, m.a[0], m.a[1], right_x, m.b[1]);
+        if (is_joined || i % matches_per_mark == 0) {
+            draw_circle(&c, m.inlier ? INK_GREEN : INK_RED, m.a[0], m.a[1], MARK_RADIUS);
+            draw_circle(&c, m.inlier ? INK_GREEN : INK_RED, right_x, m.b[1], MARK_RADIUS);
+        }
     }
     return canvas_save(&c, path, error);
 }
@@ -126,7 +131,8 @@ static bool process(job *j, GError **error)
     if (!transform->found)
         transform->residual = transform->matrix[0][0] = NAN;
     report_result(j, &result, NULL, 0);
-    if (options->pictures && !draw_matches(&options->reference, &r, options->pictures[j->index], error))
+    if (options->pictures &&
+        !draw_matches(&options->reference, &r, options->pictures[j->index], error))
         return false;
     if (!transform->found)
         return FAIL(error, "no match with %s", options->reference_name);
@@ -180,10 +186,11 @@ const command register_command = {
     .name = "register",
     .operands = "REFERENCE IMAGE...",
     .summary = "Find the transform from one image to another",
-    .details = "The matrix takes a pixel (x, y, 1) of the reference to its place in the image. With\n"
-               "no match, the exit status is 1. The picture shows inliers green and outliers red.\n"
-               "\nExamples:\n"
-               "  tercel register left.jpg right.jpg -o matches.png\n"
-               "  tercel register first.tif later/ --model rigid --warp aligned/\n",
+    .details =
+        "The matrix takes a pixel (x, y, 1) of the reference to its place in the image. With\n"
+        "no match, the exit status is 1. The picture shows inliers green and outliers red.\n"
+        "\nExamples:\n"
+        "  tercel register left.jpg right.jpg -o matches.png\n"
+        "  tercel register first.tif later/ --model rigid --warp aligned/\n",
     .run = run,
 };

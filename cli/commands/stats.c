@@ -36,7 +36,8 @@ static tc_status measure(tc_context *ctx, const job *j, void *result)
     const stats_options *options = j->options;
     const tc_image *image = &j->input.view, *mask = options->mask.vips ? &options->mask.view : NULL;
     stats *found = result;
-    static const tc_norm_options kinds[] = {{.kind = TC_NORM_L1}, {.kind = TC_NORM_L2}, {.kind = TC_NORM_INF}};
+    static const tc_norm_options kinds[] = {
+        {.kind = TC_NORM_L1}, {.kind = TC_NORM_L2}, {.kind = TC_NORM_INF}};
     double *norms[] = {&found->l1, &found->l2, &found->inf};
     tc_status status = tc_min_max(ctx, image, mask, &found->extremes);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds) && status == TC_OK; i++)

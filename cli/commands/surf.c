@@ -11,6 +11,9 @@
 /* A blob's radius is about this share of the side of the filter that finds it. */
 #define RADIUS_PER_SIZE 0.25
 
+/* More would hide the image. */
+#define MOST_DRAWN 3000
+
 typedef struct surf_options {
     tc_surf_options surf;
     picture mask; /* empty unless given */
@@ -18,9 +21,9 @@ typedef struct surf_options {
 } surf_options;
 
 static const column keypoint_columns[] = {
-    COLUMN(tc_keypoint, x),        COLUMN(tc_keypoint, y),
-    COLUMN(tc_keypoint, size),     COLUMN(tc_keypoint, angle),
-    COLUMN(tc_keypoint, response), COLUMN(tc_keypoint, octave),
+    COLUMN(tc_keypoint, x),         COLUMN(tc_keypoint, y),
+    COLUMN(tc_keypoint, size),      COLUMN(tc_keypoint, angle),
+    COLUMN(tc_keypoint, response),  COLUMN(tc_keypoint, octave),
     COLUMN(tc_keypoint, laplacian), {0}};
 
 static const layout keypoints_layout = {size_and_count_columns, "keypoints", keypoint_columns,
@@ -58,7 +61,7 @@ static bool draw_keypoints(const picture *input, const tc_features *features, co
     if (!canvas_open(&c, input, NULL, 1, error))
         return false;
     const tc_keypoint *keypoints = features->keypoints.buffer.data;
-    for (size_t i = 0; i < features->count; i++) {
+    for (size_t i = 0; i < MIN(features->count, MOST_DRAWN); i++) {
         const tc_keypoint k = keypoints[i];
         const ink colour = k.laplacian > 0 ? INK_YELLOW : INK_CYAN;
         const double radius = k.size * RADIUS_PER_SIZE, angle = k.angle * G_PI / 180;
@@ -94,7 +97,8 @@ static int run(const command *self, char **arguments)
         {0}};
     const settings *given = parse_surf_options(self, arguments, own, &options.surf);
     options.mask = load_companion(mask, given, convert_to_mask);
-    plan_picture_and_descriptors(given, output, descriptors, &options.pictures, &options.descriptors);
+    plan_picture_and_descriptors(given, output, descriptors, &options.pictures,
+                                 &options.descriptors);
     return run_batch(given, &(task){.name = self->name,
                                     .layout = &keypoints_layout,
                                     .options = &options,
@@ -106,9 +110,10 @@ const command surf_command = {
     .name = "surf",
     .operands = "IMAGE...",
     .summary = "Find SURF keypoints, and their descriptors",
-    .details = "Keypoints come strongest first. The picture shows dark blobs in yellow and bright\n"
-               "ones in blue.\n"
-               "\nExample:\n"
-               "  tercel surf wall.jpg --csv --descriptors wall.npy -o keypoints.png\n",
+    .details = "Keypoints come strongest first. The picture shows up to " G_STRINGIFY(
+        MOST_DRAWN) ": dark blobs\n"
+                    "in yellow, and bright ones in blue.\n"
+                    "\nExample:\n"
+                    "  tercel surf wall.jpg --csv --descriptors wall.npy -o keypoints.png\n",
     .run = run,
 };

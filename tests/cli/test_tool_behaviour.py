@@ -120,7 +120,9 @@ def test_memory_does_not_grow_with_the_batch():
 
 def test_a_terminal_shows_progress(image):
     terminal, follower = pty.openpty()
-    subprocess.run(command_line("stats", image, image), stdout=subprocess.PIPE, stderr=follower, check=True)
+    subprocess.run(
+        command_line("stats", image, image), stdout=subprocess.PIPE, stderr=follower, check=True
+    )
     assert b" of 2" in os.read(terminal, 1000)
     os.close(terminal)
     os.close(follower)

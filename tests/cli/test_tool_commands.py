@@ -30,9 +30,14 @@ def test_devices_lists_each_device_or_the_reason():
 def expected_stats(values, mask=None):
     low, high, (low_x, low_y), (high_x, high_y) = cv2.minMaxLoc(values, mask)
     norms = {"norm_l1": cv2.NORM_L1, "norm_l2": cv2.NORM_L2, "norm_inf": cv2.NORM_INF}
-    return {"min": low, "min_x": low_x, "min_y": low_y, "max": high, "max_x": high_x, "max_y": high_y} | {
-        name: cv2.norm(np.float64(values), kind, mask) for name, kind in norms.items()
-    }
+    return {
+        "min": low,
+        "min_x": low_x,
+        "min_y": low_y,
+        "max": high,
+        "max_x": high_x,
+        "max_y": high_y,
+    } | {name: cv2.norm(np.float64(values), kind, mask) for name, kind in norms.items()}
 
 
 def assert_has(got, expected):
@@ -79,7 +84,11 @@ def shape_of(region):
 
 def test_moments_of_each_label():
     labels = noise((30, 50), np.uint8) % 4 * np.uint16(20_000)
-    rows = list(csv.DictReader(io.StringIO(run("moments", write("l.png", labels), "--labels", "--csv").stdout)))
+    rows = list(
+        csv.DictReader(
+            io.StringIO(run("moments", write("l.png", labels), "--labels", "--csv").stdout)
+        )
+    )
     for row, region in zip(rows, regionprops(labels), strict=True):
         numbers = {name: float(text) for name, text in row.items() if name != "file"}
         assert_has(numbers, shape_of(region) | {"label": region.label, "area": region.area})
@@ -145,7 +154,10 @@ def test_detect_finds_and_draws_opencvs_boxes(backend):
 def test_detect_takes_a_detector_file():
     hog, expected = people(photo("street_576p"))
     hog.save("people.yml")
-    assert boxes_of(record("detect", photo_path("street_576p"), "--detector", "people.yml")) == expected
+    assert (
+        boxes_of(record("detect", photo_path("street_576p"), "--detector", "people.yml"))
+        == expected
+    )
     Path("bad.yml").write_text("no detector")
     assert "bad.yml" in run("detect", photo_path("graf1"), "--detector", "bad.yml", status=1).stderr
 
@@ -185,10 +197,15 @@ def test_surf_gives_the_librarys_features(backend):
     options = ["--mask", write("mask.png", mask), "--extended", "--device", backend]
     found = record("surf", write("a.png", image), "--descriptors", "a.npy", "-o", "k.png", *options)
     expected = tercel.Surf(threshold=400, extended=True).extract(image, mask, device=backend)
-    np.testing.assert_array_equal(np.float32([k["x"] for k in found["keypoints"]]), expected.keypoints.x)
+    np.testing.assert_array_equal(
+        np.float32([k["x"] for k in found["keypoints"]]), expected.keypoints.x
+    )
     np.testing.assert_array_equal(np.load("a.npy"), expected.descriptors)
     changed = (read("k.png") != image).any(2)
-    assert changed[np.int32(expected.keypoints.y + 0.5), np.int32(expected.keypoints.x + 0.5)].mean() > 0.9
+    assert (
+        changed[np.int32(expected.keypoints.y + 0.5), np.int32(expected.keypoints.x + 0.5)].mean()
+        > 0.9
+    )
     assert not changed[:20, -20:].any()
 
 
@@ -200,20 +217,28 @@ def test_surf_on_a_blank_image_gives_empty_results():
 
 @needs_surf
 def test_register_draws_the_matches_and_warps():
-    found = record("register", photo_path("graf1"), photo_path("graf3"), "-o", "m.png", "--warp", "w.png")
+    found = record(
+        "register", photo_path("graf1"), photo_path("graf3"), "-o", "m.png", "--warp", "w.png"
+    )
     assert distance_between(found["matrix"], GRAF_HOMOGRAPHY) < 0.7
     assert 140 < found["inliers"] < found["matches"]
     assert 0.5 < found["residual"] < 2
     assert read("m.png").shape == (640, 1600, 3)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    expected = cv2.warpPerspective(photo("graf3"), np.array(found["matrix"]), (800, 640), flags=flags)
+    expected = cv2.warpPerspective(
+        photo("graf3"), np.array(found["matrix"]), (800, 640), flags=flags
+    )
     assert np.percentile(cv2.absdiff(read("w.png"), expected), 99) <= 2
 
 
 @needs_surf
 def test_register_says_no_match_and_goes_on():
     tile = photo("graf1")[:300, :300].astype(np.uint16) * 16
-    files = write("a.tif", tile[:250, :250]), write("blank.tif", tile * 0), write("b.tif", tile[20:, 30:])
+    files = (
+        write("a.tif", tile[:250, :250]),
+        write("blank.tif", tile * 0),
+        write("b.tif", tile[20:, 30:]),
+    )
     done = run("register", *files, "--model", "translation", "--warp", "out", "--json", status=1)
     assert "blank.tif: no match with a.tif" in done.stderr
     blank, shifted = json.loads(done.stdout)

@@ -118,7 +118,10 @@ def test_resizing_keeps_the_colour_profile(name):
 
 @pytest.mark.parametrize(
     ("image", "words"),
-    [(noise((4, 4), np.uint16), "cannot hold 1-channel u16"), (noise((4, 4, 4), np.uint8), "transparency")],
+    [
+        (noise((4, 4), np.uint16), "cannot hold 1-channel u16"),
+        (noise((4, 4, 4), np.uint8), "transparency"),
+    ],
 )
 def test_a_format_that_would_lose_something_is_refused(image, words):
     done = run("resize", write("a.png", image), "-o", "a.jpg", "--factor", "1", status=1)
@@ -154,7 +157,9 @@ def test_labels_of_few_bits_keep_their_numbers():
 def test_several_pages_are_never_cut_silently(name):
     first, second = (Image.new("L", (8, 8), grey) for grey in (10, 20))
     if name == "a.pgm":
-        Path(name).write_bytes(b"".join(b"P5 8 8 255\n" + page.tobytes() for page in (first, second)))
+        Path(name).write_bytes(
+            b"".join(b"P5 8 8 255\n" + page.tobytes() for page in (first, second))
+        )
     else:
         first.save(name, save_all=True, append_images=[second], lossless=True)
     assert "--page 0" in run("stats", name, status=1).stderr
@@ -180,7 +185,8 @@ def test_truncated_files_are_errors(extension):
 
 
 @pytest.mark.parametrize(
-    ("extension", "compression"), [("jpg", None), ("png", None), ("tif", "tiff_lzw"), ("tif", "jpeg")]
+    ("extension", "compression"),
+    [("jpg", None), ("png", None), ("tif", "tiff_lzw"), ("tif", "jpeg")],
 )
 def test_damaged_files_are_errors(extension, compression):
     path = Path(f"a.{extension}")
