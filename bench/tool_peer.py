@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
 
 def read(path: Path) -> Any:
@@ -19,7 +20,7 @@ def read(path: Path) -> Any:
 
 def detect(pool: ThreadPoolExecutor, paths: list[Path]) -> None:
     hog = cv2.HOGDescriptor()
-    hog.setSVMDetector(hog.getDefaultPeopleDetector())  # type: ignore[attr-defined]
+    hog.setSVMDetector(np.asarray(hog.getDefaultPeopleDetector()))
     for boxes, _ in pool.map(lambda path: hog.detectMultiScale(read(path)), paths):
         print(json.dumps([[int(number) for number in box] for box in boxes]))
 

@@ -171,7 +171,7 @@ static void finish_job(batch *b, job *j)
 /* Waits for a place in the ring. NULL if nobody reads the results any more. */
 static job *start_job(batch *b)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&b->printing);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&b->printing);
     while (b->taken - b->printed == b->job_capacity)
         g_cond_wait(&b->has_printed, &b->printing);
     if (b->is_abandoned)
@@ -189,7 +189,7 @@ static job *start_job(batch *b)
 /* A frame is read here, in its turn. Nothing can follow one that is damaged. */
 static job *take_job(batch *b)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&b->taking);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&b->taking);
     if (!b->is_exhausted)
         b->is_exhausted = b->is_stream ? !has_next_frame(stdin) : b->taken == b->given->input_count;
     job *j = b->is_exhausted ? NULL : start_job(b);
@@ -263,7 +263,7 @@ static GAsyncQueue *open_contexts(const char *device, int workers, int threads)
 /* The caller is one of the workers, so the work gets done even if no thread can start. */
 static void run_workers(batch *b, int workers)
 {
-    g_autofree GThread **threads = g_new0(GThread *, workers);
+    GThread *threads[MAX_THREADS] = {0};
     for (int i = 1; i < workers; i++)
         threads[i] = g_thread_try_new("worker", work_through, b, NULL);
     work_through(b);

@@ -5,7 +5,6 @@
 #include "formats.h"
 
 #define DEFAULT_MAX_PIXELS 300000000
-#define MAX_THREADS 256
 
 static int compare_names(const void *a, const void *b)
 {

@@ -5,6 +5,8 @@
 #include "commands.h"
 #include "errors.h"
 
+#define MAX_THREADS 256
+
 typedef enum report_style {
     STYLE_TABLE,
     STYLE_CSV,

@@ -20,8 +20,8 @@ typedef enum value_kind {
 
 typedef struct column {
     const char *name;
-    value_kind kind;
     size_t offset;
+    value_kind kind;
     bool is_detail; /* left out of a table's rows, which would be too wide */
 } column;
 
@@ -31,7 +31,7 @@ typedef struct column {
              double(*)[3]: VALUE_MATRIX)
 #define MAKE_COLUMN(name, type, member, is_detail)                               \
     {                                                                            \
-        name, VALUE_KIND(((type *)0)->member), offsetof(type, member), is_detail \
+        name, offsetof(type, member), VALUE_KIND(((type *)0)->member), is_detail \
     }
 #define NAMED_COLUMN(name, type, member) MAKE_COLUMN(name, type, member, false)
 #define COLUMN(type, member) MAKE_COLUMN(#member, type, member, false)

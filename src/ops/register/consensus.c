@@ -83,7 +83,7 @@ static void draw_sample(const tc_pairs *pairs, int size, uint64_t *random, size_
     for (int i = 0; i < size; i++) {
         sample[i] = draw_pair(pairs, random);
         while (is_among(sample, i, sample[i]))
-            sample[i] = (sample[i] + 1) % pairs->count;
+            sample[i] = sample[i] + 1 < pairs->count ? sample[i] + 1 : 0;
     }
 }
 
