@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.data import GRAF_HOMOGRAPHY, shared
-from support.devices import is_real_gpu
 
 import tercel
+from support.data import GRAF_HOMOGRAPHY, shared
+from support.devices import is_real_gpu
 
 
 def normal(count, length, seed=0):

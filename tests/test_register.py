@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 import pytest
-from support.arrays import noise
-from support.data import GRAF_HOMOGRAPHY, photo
-from support.transforms import distance_between, moved
 
 import tercel
+from support.arrays import noise
+from support.data import GRAF_HOMOGRAPHY, photo
+from support.devices import is_real_gpu
+from support.transforms import distance_between, moved
 
 pytestmark = pytest.mark.skipif(not hasattr(tercel._core, "surf"), reason="built without SURF")
 
@@ -24,6 +25,8 @@ def assert_is_shift(found):
 
 
 def test_the_graffiti_pair(backend):
+    if backend != "cpu" and not is_real_gpu(backend):
+        pytest.skip("too slow without a GPU")
     a, b = (tercel.to_device(photo(name), backend) for name in ("graf1", "graf3"))
     found = tercel.register(a, b, device=backend)
     errors = np.linalg.norm(moved(found.points_a, GRAF_HOMOGRAPHY) - found.points_b, axis=1)

@@ -5,11 +5,11 @@ import math
 import cv2
 import numpy as np
 import pytest
+
+import tercel
 from support.data import GRAF_HOMOGRAPHY, shared
 from support.devices import CPUS, require
 from support.transforms import distance_between, moved
-
-import tercel
 
 COSINE, SINE = math.cos(0.4), math.sin(0.4)
 TRUTHS = {

@@ -88,12 +88,13 @@ static bool draw_glyphs(const tc_hog_params *params, picture *glyphs, GError **e
     return true;
 }
 
-static void stamp_cell(const picture *glyphs, const float *bins, uint8_t *corner, int64_t stride)
+static void stamp_cell(const picture *glyphs, const float *sums, uint8_t *corner, int64_t stride)
 {
     const uint8_t *glyph = pixels_of(glyphs);
-    for (int bin = 0; bin < glyphs->view.height / GLYPH_SIDE; bin++, glyph += GLYPH_PIXELS) {
+    const int bins = (int)glyphs->view.height / GLYPH_SIDE;
+    for (int bin = 0; bin < bins; bin++, glyph += GLYPH_PIXELS) {
         /* Squared, so that the leading direction stands out from the rest. */
-        const float strength = fminf(bins[bin] / WHITE_BIN, 1);
+        const float strength = fminf(sums[bin] / fmaxf(sums[bins], 1) / WHITE_BIN, 1);
         const uint8_t grey = (uint8_t)(strength * strength * UINT8_MAX);
         for (int y = 0; y < GLYPH_SIDE; y++)
             for (int x = 0; x < GLYPH_SIDE; x++)
@@ -102,24 +103,41 @@ static void stamp_cell(const picture *glyphs, const float *bins, uint8_t *corner
     }
 }
 
-/* A cell shows the greatest value of each bin among the blocks that hold it. */
-static void stamp_blocks(const hog_options *options, const tc_hog_grid *grid, const float *values,
-                         picture *cells)
+/* Gives each cell, row by row, the sum of each bin over the blocks that hold it; then their number.
+ */
+static void sum_cells(const tc_hog_params *p, const tc_hog_grid *grid, const float *values,
+                      int64_t row_cells, float *sums)
 {
-    const tc_hog_params *p = tc_hog_params_of(options->hog);
     const int across = p->block.width / p->cell.width, down = p->block.height / p->cell.height;
-    memset(pixels_of(cells), 0, value_count(cells));
     for (int64_t block = 0; block < grid->rows * grid->columns; block++) {
         const int64_t left = block % grid->columns * grid->step.width / p->cell.width;
         const int64_t top = block / grid->columns * grid->step.height / p->cell.height;
-        for (int cell = 0; cell < across * down; cell++, values += p->bins) {
-            const int64_t x = (left + cell / down) * GLYPH_SIDE,
-                          y = (top + cell % down) * GLYPH_SIDE;
-            stamp_cell(&options->glyphs, values,
-                       (uint8_t *)pixels_of(cells) + y * cells->view.stride + x,
-                       cells->view.stride);
+        for (int cell = 0; cell < across * down; cell++) {
+            float *sum =
+                sums + ((top + cell % down) * row_cells + left + cell / down) * (p->bins + 1);
+            for (int bin = 0; bin < p->bins; bin++)
+                sum[bin] += *values++;
+            sum[p->bins]++;
         }
     }
+}
+
+static bool draw_cells(const hog_options *options, const tc_hog_grid *grid, const float *values,
+                       picture *cells, GError **error)
+{
+    const tc_hog_params *p = tc_hog_params_of(options->hog);
+    const int64_t across = cells->view.width / GLYPH_SIDE, stride = cells->view.stride;
+    const size_t count = value_count(cells) / GLYPH_PIXELS, bytes = (p->bins + 1) * sizeof(float);
+    g_autofree float *sums = allocate(count, bytes, error);
+    if (!sums)
+        return false;
+    memset(sums, 0, count * bytes);
+    sum_cells(p, grid, values, across, sums);
+    uint8_t *pixels = memset(pixels_of(cells), 0, value_count(cells));
+    for (int64_t i = 0; i < (int64_t)count; i++)
+        stamp_cell(&options->glyphs, sums + i * (p->bins + 1),
+                   pixels + (i / across * stride + i % across) * GLYPH_SIDE, stride);
+    return true;
 }
 
 static tc_status compute_blocks(tc_context *ctx, const job *j, void *values)
@@ -151,10 +169,9 @@ static bool write_picture(job *j, GError **error)
         return false;
     g_autofree float *values =
         allocate((size_t)(grid.columns * grid.rows), length * sizeof(float), error);
-    if (!values || !run_operation(j, compute_blocks, values, error))
-        return false;
-    stamp_blocks(options, &grid, values, &cells);
-    return save_picture(&cells, options->pictures[j->index], DEFAULT_QUALITY, error);
+    return values && run_operation(j, compute_blocks, values, error) &&
+           draw_cells(options, &grid, values, &cells, error) &&
+           save_picture(&cells, options->pictures[j->index], DEFAULT_QUALITY, error);
 }
 
 /* ---- The command ---- */

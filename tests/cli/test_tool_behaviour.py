@@ -14,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+import tercel
 from support.arrays import noise
 from support.data import photo_path
 from support.tool import command_line, read, records, run, write
-
-import tercel
 
 
 @pytest.fixture
@@ -69,7 +69,12 @@ def test_an_absent_device_is_refused(image):
 
 def test_time_names_the_device_and_small_jobs_stay_on_the_cpu(image, backend):
     assert re.search(r"detect takes [\d.]+ ms on cpu", run("detect", image, "--time").stderr)
-    assert f"ms on {backend}" in run("stats", image, "--time", "--device", backend).stderr
+    assert (
+        f"ms on {backend}"
+        in run(
+            "resize", image, "-o", "b.png", "--factor", 0.5, "--time", "--device", backend
+        ).stderr
+    )
 
 
 def test_odd_names_stay_text(image):

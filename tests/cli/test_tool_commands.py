@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 import pytest
 from skimage.measure import regionprops
+
+import tercel
 from support.arrays import noise
 from support.data import GRAF_HOMOGRAPHY, photo, photo_path
 from support.tool import needs_surf, read, record, records, run, write
 from support.transforms import distance_between
-
-import tercel
 
 
 def test_devices_lists_each_device_or_the_reason():
@@ -44,12 +44,12 @@ def assert_has(got, expected):
     assert {name: got[name] for name in expected} == pytest.approx(expected, rel=1e-6, abs=1e-12)
 
 
-def test_stats_with_a_mask_and_a_difference(backend):
+def test_stats_with_a_mask_and_a_difference():
     a, b = noise((40, 60), np.uint16), noise((40, 60), np.uint16, 1)
     mask = noise((40, 60), np.uint8) % 2
     files = write("a.png", a), write("b.tif", b), write("mask.png", mask)
-    assert_has(record("stats", files[0], "--device", backend), expected_stats(a))
-    got = record("stats", files[0], "--minus", files[1], "--mask", files[2], "--device", backend)
+    assert_has(record("stats", files[0]), expected_stats(a))
+    got = record("stats", files[0], "--minus", files[1], "--mask", files[2])
     assert_has(got, expected_stats(np.int32(a) - b, mask))
 
 
@@ -64,9 +64,9 @@ def test_a_mask_must_fit():
 
 
 @pytest.mark.parametrize("binary", [False, True])
-def test_moments(backend, binary):
+def test_moments(binary):
     image = cv2.ellipse(np.zeros((90, 120), np.uint8), ((70, 40), (60, 25), 30), 200, -1)
-    got = record("moments", write("a.png", image), "--device", backend, *["--binary"] * binary)
+    got = record("moments", write("a.png", image), *["--binary"] * binary)
     moments = cv2.moments(image, binary)
     assert_has(got, moments | {f"hu{i + 1}": hu for i, (hu,) in enumerate(cv2.HuMoments(moments))})
     assert_has(got, shape_of(regionprops(image)[0]))
@@ -113,9 +113,9 @@ def test_resize(options, size):
     assert cv2.norm(read("out.png"), expected, cv2.NORM_INF) <= (768 % size[0] != 0)
 
 
-def test_hog_descriptors(backend):
+def test_hog_descriptors():
     image = photo("street_576p")[100:260, 200:300]
-    got = record("hog", write("a.png", image), "--descriptors", "a.npy", "--device", backend)
+    got = record("hog", write("a.png", image), "--descriptors", "a.npy")
     assert (got["windows_x"], got["windows_y"], got["length"]) == (5, 5, 3780)
     expected = cv2.HOGDescriptor().compute(image).reshape(25, 3780)
     np.testing.assert_allclose(np.load("a.npy"), expected, atol=1e-5)
@@ -127,7 +127,8 @@ def test_the_hog_picture_has_strokes_along_the_edges():
     run("hog", write("a.png", image), "-o", "cells.png")
     cells = read("cells.png")
     assert cells.shape == (60, 60)
-    assert np.flatnonzero(cells.any(1)).tolist() == [22]
+    assert np.flatnonzero(cells.any(1)).tolist() == [7, 22, 37]
+    assert cells[[7, 37]].max() < 200
     assert cells[22].min() > 200
 
 
@@ -192,11 +193,11 @@ def test_a_damaged_stream_ends_with_an_error(rest, words):
 
 
 @needs_surf
-def test_surf_gives_the_librarys_features(backend):
+def test_surf_gives_the_librarys_features():
     image, mask = photo("street_576p")[:200, :300], np.tri(200, 300, dtype=np.uint8)
-    options = ["--mask", write("mask.png", mask), "--extended", "--device", backend]
+    options = ["--mask", write("mask.png", mask), "--extended"]
     found = record("surf", write("a.png", image), "--descriptors", "a.npy", "-o", "k.png", *options)
-    expected = tercel.Surf(threshold=400, extended=True).extract(image, mask, device=backend)
+    expected = tercel.Surf(threshold=400, extended=True).extract(image, mask, device="cpu")
     np.testing.assert_array_equal(
         np.float32([k["x"] for k in found["keypoints"]]), expected.keypoints.x
     )

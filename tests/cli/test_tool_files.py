@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageOps
+
 from support.arrays import noise
 from support.data import photo, shared
 from support.tool import read, record, records, run, write

@@ -10,7 +10,8 @@
 #define FIRST_STRETCH 64
 #define ENOUGH_SUPPORT 1000
 
-/* A sample is refined if it has this much of the best sample's support. */
+/* A sample is refined if it has this much of the best sample's support; or all of it, if that is
+ * a majority, which leaves no room for a rival. */
 #define PROMISING 0.9
 
 /* Refinement stops after so many steps, or one that moves the inliers by this share of the
@@ -118,7 +119,7 @@ bool tc_find_consensus(const tc_error_loops *loops, const tc_pairs *pairs,
         const bool alone = support * pairs->votes_before[rough.end] <= size;
         if (support < wanted || (alone && rough.loss >= best_loss))
             continue;
-        wanted = fmax(wanted, PROMISING * support);
+        wanted = fmax(wanted, support > 0.5 ? support : PROMISING * support);
         refine(&s, &hypothesis, rough.end, TRIAL_STEPS, TRIAL_MOVE);
         const double loss = rate(&s, &hypothesis, wanted).loss;
         if (loss < best_loss) {
