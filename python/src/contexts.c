@@ -1,6 +1,5 @@
 /* Each Python thread's contexts, one for each device name that it has used. */
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core.h"
@@ -8,7 +7,16 @@
 int tcpy_generation;
 
 static int thread_limit;
-static PyObject *thread_key; /* in each thread's state: a capsule that owns its list of contexts */
+
+/* A capsule in each Python thread's state owns the head of that thread's list of contexts. */
+static PyObject *thread_key;
+
+/* Spares a run of calls from one thread the search for its list. */
+static PyThreadState *latest_thread;
+static tcpy_context **latest_list;
+
+/* The dictionary behind os.environ, where getenv would compare every variable on every call. */
+static PyObject *environment, *device_variable;
 
 static void count_fork(void)
 {
@@ -21,8 +29,11 @@ bool tcpy_start_contexts(void)
         PyErr_NoMemory();
         return false;
     }
-    thread_key = PyUnicode_InternFromString("tercel.contexts");
-    return thread_key != NULL;
+    PyObject *posix = PyImport_ImportModule("posix");
+    environment = posix ? PyObject_GetAttrString(posix, "environ") : NULL;
+    Py_XDECREF(posix);
+    return environment && (device_variable = PyBytes_FromString("TERCEL_DEVICE")) &&
+           (thread_key = PyUnicode_InternFromString("tercel.contexts"));
 }
 
 tcpy_context *tcpy_new_context(const char *name)
@@ -59,27 +70,43 @@ static void destroy_context(tcpy_context *context)
     PyMem_Free(context);
 }
 
-static void destroy_thread_contexts(PyObject *capsule)
+static void destroy_thread_list(PyObject *capsule)
 {
-    for (tcpy_context *context = PyCapsule_GetContext(capsule), *next; context; context = next) {
+    tcpy_context **list = PyCapsule_GetPointer(capsule, NULL);
+    if (list == latest_list)
+        latest_thread = NULL;
+    for (tcpy_context *context = *list, *next; context; context = next) {
         next = context->next;
         destroy_context(context);
     }
+    PyMem_Free(list);
 }
 
-/* Borrowed. The capsule's "context" is the head of the list. */
-static PyObject *thread_capsule(void)
+static tcpy_context **new_thread_list(PyObject *state)
 {
+    tcpy_context **list = PyMem_Calloc(1, sizeof(tcpy_context *));
+    PyObject *capsule = list ? PyCapsule_New(list, NULL, destroy_thread_list) : PyErr_NoMemory();
+    if (!capsule) {
+        PyMem_Free(list);
+        return NULL;
+    }
+    const bool stored = PyDict_SetItem(state, thread_key, capsule) == 0;
+    Py_DECREF(capsule);
+    return stored ? list : NULL;
+}
+
+static tcpy_context **thread_list(void)
+{
+    PyThreadState *thread = PyThreadState_Get();
+    if (thread == latest_thread)
+        return latest_list;
     PyObject *state = PyThreadState_GetDict();
     if (!state)
-        return PyErr_NoMemory();
-    PyObject *capsule = PyDict_GetItemWithError(state, thread_key);
-    if (capsule)
-        return capsule;
-    capsule = PyCapsule_New(state, NULL, destroy_thread_contexts);
-    const bool stored = capsule && PyDict_SetItem(state, thread_key, capsule) == 0;
-    Py_XDECREF(capsule);
-    return stored ? capsule : NULL;
+        return (tcpy_context **)PyErr_NoMemory();
+    PyObject *capsule = PyDict_GetItem(state, thread_key);
+    latest_list = capsule ? PyCapsule_GetPointer(capsule, NULL) : new_thread_list(state);
+    latest_thread = latest_list ? thread : NULL;
+    return latest_list;
 }
 
 static bool is_usable(const tcpy_context *context)
@@ -89,18 +116,18 @@ static bool is_usable(const tcpy_context *context)
 
 tcpy_context *tcpy_thread_context(const char *name)
 {
-    PyObject *capsule = thread_capsule();
-    if (!capsule)
+    tcpy_context **list = thread_list();
+    if (!list)
         return NULL;
-    tcpy_context *context = PyCapsule_GetContext(capsule);
+    tcpy_context *context = *list;
     while (context && !(is_usable(context) && strcmp(context->name, name) == 0))
         context = context->next;
     if (!context) {
         context = tcpy_new_context(name);
         if (!context)
             return NULL;
-        context->next = PyCapsule_GetContext(capsule);
-        PyCapsule_SetContext(capsule, context);
+        context->next = *list;
+        *list = context;
     }
     if (context->threads != thread_limit) {
         if (!tcpy_check(tc_context_set_threads(context->ctx, thread_limit)))
@@ -119,12 +146,19 @@ static tcpy_context *context_named(PyObject *name)
     return text ? tcpy_thread_context(text) : NULL;
 }
 
+static tcpy_context *default_context(void)
+{
+    PyObject *setting = Py_XNewRef(PyDict_GetItem(environment, device_variable));
+    const char *name = setting ? PyBytes_AsString(setting) : "";
+    tcpy_context *context = name ? tcpy_thread_context(*name ? name : "auto") : NULL;
+    Py_XDECREF(setting);
+    return context;
+}
+
 tcpy_context *tcpy_context_for(PyObject *device)
 {
-    if (!device) {
-        const char *name = getenv("TERCEL_DEVICE");
-        return tcpy_thread_context(name && *name ? name : "auto");
-    }
+    if (!device)
+        return default_context();
     if (PyUnicode_Check(device))
         return context_named(device);
     /* A tercel.Device and a torch.device print as their names. */
@@ -136,10 +170,10 @@ tcpy_context *tcpy_context_for(PyObject *device)
 
 bool tcpy_wait_for_thread(void)
 {
-    PyObject *capsule = thread_capsule();
-    if (!capsule)
+    tcpy_context **list = thread_list();
+    if (!list)
         return false;
-    for (tcpy_context *context = PyCapsule_GetContext(capsule); context; context = context->next) {
+    for (tcpy_context *context = *list; context; context = context->next) {
         if (!context->unwaited || !is_usable(context))
             continue;
         context->unwaited = false;

@@ -8,7 +8,7 @@
 #include "dlpack.h"
 
 static struct {
-    PyObject *dlpack, *dlpack_device, *ptr;
+    PyObject *dlpack, *dlpack_device, *ptr, *stream;
     PyObject *max_version; /* the keyword arguments that ask for a versioned capsule */
 } constants;
 
@@ -23,6 +23,7 @@ bool tcpy_start_dlpack(void)
 {
     return (constants.dlpack = PyUnicode_InternFromString("__dlpack__")) &&
            (constants.dlpack_device = PyUnicode_InternFromString("__dlpack_device__")) &&
+           (constants.stream = PyUnicode_InternFromString("stream")) &&
            (constants.ptr = PyUnicode_InternFromString("ptr")) &&
            (constants.max_version = Py_BuildValue("{s(ii)}", "max_version", DLPACK_MAJOR_VERSION,
                                                   DLPACK_MINOR_VERSION));
@@ -221,7 +222,7 @@ static PyObject *ask_capsule(tcpy_call *call, PyObject *object, PyObject *stream
     PyObject *method = tcpy_keep(call, PyObject_GetAttr(object, constants.dlpack));
     PyObject *keywords = method ? tcpy_keep(call, PyDict_Copy(constants.max_version)) : NULL;
     PyObject *nothing = keywords ? tcpy_keep(call, PyTuple_New(0)) : NULL;
-    if (!nothing || (stream && PyDict_SetItemString(keywords, "stream", stream) < 0))
+    if (!nothing || (stream && PyDict_SetItem(keywords, constants.stream, stream) < 0))
         return NULL;
     PyObject *capsule = PyObject_Call(method, nothing, keywords);
     if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
