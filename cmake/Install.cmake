@@ -6,6 +6,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tercel)
 install(TARGETS tercel tercel_static EXPORT tercel)
 install(DIRECTORY include/tercel TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+install(FILES src/ops/hog/weights/README.md TYPE DOC RENAME hog-weights.md)
 install(EXPORT tercel NAMESPACE tercel:: FILE tercelTargets.cmake DESTINATION ${package_folder})
 
 write_basic_package_version_file(tercelConfigVersion.cmake COMPATIBILITY SameMinorVersion)
