@@ -207,7 +207,13 @@ def test_cv2_draws_the_keypoints_and_matches_of_a_registration():
 def test_surf_passes_on_its_settings_and_every_field():
     image = photo("graf1")[:200, :200]
     surf = cv.xfeatures2d.SURF.create()
-    settings = {"HessianThreshold": 300, "NOctaves": 2, "NOctaveLayers": 4, "Extended": True, "Upright": True}
+    settings = {
+        "HessianThreshold": 300,
+        "NOctaves": 2,
+        "NOctaveLayers": 4,
+        "Extended": True,
+        "Upright": True,
+    }
     for name, value in settings.items():
         getattr(surf, f"set{name}")(value)
     assert {name: getattr(surf, f"get{name}")() for name in settings} == settings
