@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "formats.h"
 
@@ -67,10 +68,17 @@ static int default_threads(void)
     return cpu.compute_units;
 }
 
+/* GLib's own printing would replace the help's few non-ASCII characters with question marks. */
+static void print_as_it_is(const char *text)
+{
+    fputs(text, stdout);
+}
+
 static void parse(const command *self, char **arguments, const GOptionEntry *const *entries)
 {
     g_autofree char *program = g_strconcat("tercel ", self->name, NULL);
     g_set_prgname(program);
+    g_set_print_handler(print_as_it_is);
     g_autoptr(GOptionContext) parser = g_option_context_new(NULL);
     g_option_context_set_summary(parser, self->summary);
     g_option_context_set_description(parser, self->details);
