@@ -50,9 +50,17 @@ TC_INLINE float squared_distance(const float *a, const float *b, int length)
             sums[v] += difference * difference;
         }
     }
+    /* Unrolled, so that the partial sums stay in registers. */
     float partial[TC_PARTIAL_SUMS];
-    memcpy(partial, sums, sizeof partial);
-    for (int i = 0; k + i < length; i++) {
+    TC_UNROLL
+    for (int i = 0; i < TC_PARTIAL_SUMS; i++)
+        partial[i] = sums[i / TC_LANES_32][i % TC_LANES_32];
+    if (k == length)
+        return tc_total_of(partial);
+    TC_UNROLL
+    for (int i = 0; i < TC_PARTIAL_SUMS; i++) {
+        if (k + i == length)
+            break;
         const float difference = b ? a[k + i] - b[k + i] : a[k + i];
         partial[i] += difference * difference;
     }
@@ -78,9 +86,7 @@ TC_INLINE void measure(const tc_search *search, int64_t query, int64_t train, tc
         return;
     const float square = squared_distance(values_of(search->query, query),
                                           values_of(search->train, train), search->query->length);
-    const tc_rank rank = tc_rank_of(square, (tc_u32)train);
-    if (rank < best->second)
-        *best = tc_with_rank(*best, rank);
+    *best = tc_with_rank(*best, tc_rank_of(square, (tc_u32)train));
 }
 
 static void update_limit(query_block *block, int slot)
@@ -100,7 +106,7 @@ static void pack_queries(query_block *block, float *panels)
         const int lane = slot % PANEL_QUERIES;
         float *column = panels + (size_t)(slot - lane) * query->length + lane;
         const float *values = slot < count ? values_of(query, block->queries.begin + slot) : NULL;
-        for (int k = 0; k < query->length; k++)
+        for (ptrdiff_t k = 0; k < query->length; k++)
             column[k * PANEL_QUERIES] = values ? -values[k] : 0;
         block->limits[0][slot] = block->limits[1][slot] = -INFINITY;
         if (values) {
