@@ -103,6 +103,12 @@ def test_functions_and_records_pickle():
     assert type(extremes) is type(function(IMAGE))
 
 
+def test_a_device_array_pickles(gpu):
+    copy = pickle.loads(pickle.dumps(tercel.to_device(IMAGE, gpu)[::2]))
+    assert copy.device == gpu
+    np.testing.assert_array_equal(copy, IMAGE[::2])
+
+
 def test_calls_hold_nothing_afterwards(backend):
     image = tercel.to_device(IMAGE, backend)
     mirrored = image[:, ::-1]

@@ -61,6 +61,7 @@ def test_torch_shares_memory_both_ways(torch):
     tensor = torch.from_dlpack(array[8:, 3:])
     tensor.zero_()
     assert not array.numpy()[8:, 3:].any()
+    np.testing.assert_array_equal(torch.from_dlpack(array[::-1]).cpu(), array.numpy()[::-1])
     out = torch.empty((SIDE // 2, SIDE // 2), dtype=torch.uint8, device="cuda")
     assert halve(torch.from_numpy(IMAGE).cuda(), out=out, device=out.device) is out
     np.testing.assert_array_equal(out.cpu(), HALVED)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support.processes import run_python
 
 import tercel
 
@@ -63,6 +64,24 @@ def test_an_array_outlives_the_thread_that_made_it(backend):
             lambda: halve(tercel.to_device(IMAGE, backend), device=backend)
         ).result()
     np.testing.assert_array_equal(result, halve(IMAGE, device="cpu"))
+
+
+def test_python_exits_cleanly_while_daemon_threads_work():
+    script = """
+        import threading
+        image, started = np.zeros((1080, 1920), "u1"), threading.Barrier(3)
+        def work():
+            hog = tercel.Hog.people()
+            hog.detect(image, device="cpu")
+            started.wait()
+            while True:
+                hog.detect(image, device="cpu")
+        for _ in range(2):
+            threading.Thread(target=work, daemon=True).start()
+        started.wait()
+        print(tercel.norm(image))
+    """
+    assert run_python(script) == "0.0\n"
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

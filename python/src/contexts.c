@@ -58,10 +58,15 @@ tcpy_context *tcpy_new_context(const char *name)
     return context;
 }
 
+static bool is_usable(const tcpy_context *context)
+{
+    return !context->busy && context->generation == tcpy_generation;
+}
+
 static void destroy_context(tcpy_context *context)
 {
-    /* The fork may have caught another thread in the middle of a call. */
-    if (context->generation != tcpy_generation)
+    /* A fork, or Python's exit, can catch the context's thread in the middle of a call. */
+    if (!is_usable(context))
         return;
     tc_context_destroy(context->ctx);
     for (int i = 0; i < context->slot_count; i++)
@@ -107,11 +112,6 @@ static tcpy_context **thread_list(void)
     latest_list = capsule ? PyCapsule_GetPointer(capsule, NULL) : new_thread_list(state);
     latest_thread = latest_list ? thread : NULL;
     return latest_list;
-}
-
-static bool is_usable(const tcpy_context *context)
-{
-    return !context->busy && context->generation == tcpy_generation;
 }
 
 tcpy_context *tcpy_thread_context(const char *name)
@@ -177,9 +177,11 @@ bool tcpy_wait_for_thread(void)
         if (!context->unwaited || !is_usable(context))
             continue;
         context->unwaited = false;
+        context->busy = true;
         PyThreadState *thread = PyEval_SaveThread();
         const tc_status status = tc_context_wait(context->ctx);
         PyEval_RestoreThread(thread);
+        context->busy = false;
         if (!tcpy_check(status))
             return false;
     }

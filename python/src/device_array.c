@@ -168,10 +168,27 @@ TCPY_FUNCTION(__array__, "($self, dtype=None, copy=None)", "The same as numpy(),
     return copy && dtype ? PyObject_CallMethod(copy, "astype", "(O)", dtype) : Py_XNewRef(copy);
 }
 
+TCPY_FUNCTION(__reduce__, "($self)", "Pickle the values, to be put on the device of the same name.")
+{
+    PyObject *copy = copy_to(call, TCPY_HOST);
+    PyObject *core = copy ? tcpy_keep(call, PyImport_ImportModule("tercel._core")) : NULL;
+    PyObject *remake = core ? tcpy_keep(call, PyObject_GetAttrString(core, "to_device")) : NULL;
+    return remake ? Py_BuildValue("O(ON)", remake, copy, get_device(call->self, NULL)) : NULL;
+}
+
 static PyObject *dlpack_device(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     const tc_device device = array_of(self)->data.device;
     return Py_BuildValue("(ii)", tcpy_dlpack_device_type(device), device.index);
+}
+
+/* PyTorch, for one, cannot take such an array. */
+static bool runs_backwards(const tcpy_array *array)
+{
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (array->strides[axis] < 0)
+            return true;
+    return false;
 }
 
 static PyObject *export_to_host(tcpy_call *call, PyObject *max_version)
@@ -197,7 +214,7 @@ TCPY_FUNCTION(__dlpack__, "($self, *, stream=None, max_version=None, dl_device=N
     const tcpy_array *array = array_of(call->self);
     const tc_device device = array->data.device;
     int major = 0, minor = 0, type = tcpy_dlpack_device_type(device), index = device.index;
-    bool copied = false;
+    bool copied = runs_backwards(array);
     if (!tcpy_read_pair(call, MAX_VERSION, &major, &minor) ||
         !tcpy_read_pair(call, DL_DEVICE, &type, &index) || !tcpy_read_bool(call, COPY, &copied))
         return NULL;
@@ -216,6 +233,7 @@ static PyMethodDef methods[] = {
     TCPY_ENTRY(reshape),
     TCPY_ENTRY(numpy),
     TCPY_ENTRY(__array__),
+    TCPY_ENTRY(__reduce__),
     TCPY_ENTRY(__dlpack__),
     {"__dlpack_device__", dlpack_device, METH_NOARGS,
      "__dlpack_device__($self)\n--\n\nDLPack's type and number of the array's device."},
