@@ -3,6 +3,7 @@
 import gc
 import inspect
 import pickle
+import re
 import subprocess
 import sys
 
@@ -97,6 +98,13 @@ def test_functions_show_their_parameters():
     assert inspect.signature(tercel.norm).parameters["mask"].kind.name == "KEYWORD_ONLY"
 
 
+def test_the_names_that_type_checkers_see_are_there():
+    declared = re.findall(r"import (\w+) as \1$", inspect.getsource(tercel), re.MULTILINE)
+    assert "Hog" in declared
+    assert all(getattr(tercel, name) for name in declared)
+    assert set(declared) - {"cv"} <= set(dir(tercel))
+
+
 def test_functions_and_records_pickle():
     function, extremes = pickle.loads(pickle.dumps([tercel.min_max_loc, tercel.min_max_loc(IMAGE)]))
     assert function(IMAGE) == extremes == (0, 47, (0, 0), (7, 5))
@@ -117,8 +125,8 @@ def test_calls_hold_nothing_afterwards(backend):
         for _ in range(times):
             halve([image, mirrored] * 6, device=backend)
             tercel.min_max_loc([image, image], mask=image, device=backend)
-            with pytest.raises(TypeError):
-                tercel.norm([mirrored, IMAGE.astype("f2")], device=backend)
+            with pytest.raises(ValueError, match="dimensions"):
+                tercel.norm([mirrored, image[0]], device=backend)
         gc.collect()
         return sys.getrefcount(image), sys.getrefcount(mirrored), sys.getallocatedblocks()
 
