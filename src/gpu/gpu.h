@@ -101,6 +101,10 @@ static inline tc_view tc_gpu_view(const tc_gpu_images *images, size_t index)
  * none gives null arguments. */
 tc_status tc_gpu_input_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out);
 
+/* The same for each portion of a long batch in turn: the upload runs beside the kernels of the
+ * portion before. The result is for the launches between this call and the next. */
+tc_status tc_gpu_next_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out);
+
 /* The same for writing. tc_gpu_deliver_images completes it, and waits if `dst` is on the host. */
 tc_status tc_gpu_output_images(tc_gpu *gpu, tc_batch dst, tc_gpu_images *out);
 tc_status tc_gpu_deliver_images(tc_gpu *gpu, const tc_gpu_images *written, tc_batch dst);

@@ -71,7 +71,8 @@ static bool evenly_spaced(const tc_view *views, size_t count)
     return true;
 }
 
-static tc_status place_images(tc_gpu *gpu, tc_batch batch, tc_gpu_images *out)
+/* A packed copy, if one is needed, goes in the scratch of `lender`. */
+static tc_status place_images(tc_gpu *gpu, tc_gpu *lender, tc_batch batch, tc_gpu_images *out)
 {
     *out = (tc_gpu_images){.base = tc_gpu_buffer(gpu, NULL), .table = tc_gpu_buffer(gpu, NULL)};
     if (batch.count == 0)
@@ -88,7 +89,7 @@ static tc_status place_images(tc_gpu *gpu, tc_batch batch, tc_gpu_images *out)
     if (out->staged) {
         int64_t bytes = 0;
         TC_TRY(view_packed(batch, views, &bytes));
-        TC_TRY(tc_gpu_scratch(gpu, (size_t)bytes, 1, &out->base));
+        TC_TRY(tc_gpu_scratch(lender, (size_t)bytes, 1, &out->base));
         step = bytes / (int64_t)batch.count;
     }
     if (shapes > 1)
@@ -137,13 +138,39 @@ static tc_status move_staged(tc_gpu *gpu, tc_batch theirs, const tc_gpu_images *
 
 tc_status tc_gpu_input_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out)
 {
-    TC_TRY(place_images(gpu, src, out));
+    TC_TRY(place_images(gpu, gpu, src, out));
     return out->staged ? move_staged(gpu, src, out, true) : TC_OK;
+}
+
+/* The courier's two slots take turns. Each upload waits for the kernels queued before the previous
+ * one, which were the last to read its slot. */
+static tc_status send_by_courier(tc_gpu *gpu, tc_batch src, tc_gpu_images *out)
+{
+    tc_gpu *courier = gpu->courier;
+    courier->scratch.used %= 2;
+    TC_TRY(place_images(gpu, courier, src, out));
+    TC_TRY(move_staged(courier, src, out, true));
+    TC_TRY(tc_gpu_order_streams(gpu, tc_gpu_stream(courier), tc_gpu_stream(gpu)));
+    return tc_gpu_order_streams(gpu, tc_gpu_stream(gpu), tc_gpu_stream(courier));
+}
+
+tc_status tc_gpu_next_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out)
+{
+    if (src.count == 0 || !tc_on_host(src.images->pixels) || gpu->capturing)
+        return tc_gpu_input_images(gpu, src, out);
+    if (!gpu->courier)
+        TC_TRY(tc_gpu_open(gpu->driver, gpu->traits.device, gpu->cpu, &gpu->courier));
+    TC_TRY(tc_gpu_enter(gpu->courier));
+    const tc_status status = send_by_courier(gpu, src, out);
+    tc_gpu_leave(gpu->courier, status != TC_OK);
+    if (status != TC_OK) /* the turns may be out of step */
+        tc_gpu_wait(gpu);
+    return status;
 }
 
 tc_status tc_gpu_output_images(tc_gpu *gpu, tc_batch dst, tc_gpu_images *out)
 {
-    return place_images(gpu, dst, out);
+    return place_images(gpu, gpu, dst, out);
 }
 
 tc_status tc_gpu_deliver_images(tc_gpu *gpu, const tc_gpu_images *written, tc_batch dst)

@@ -41,6 +41,8 @@ void tc_gpu_close(tc_gpu *gpu)
         release_device_memory(gpu);
         tc_gpu_leave(gpu, false);
     }
+    if (gpu->courier)
+        tc_gpu_close(gpu->courier);
     if (!tc_drivers_lost_to_fork()) {
         for (size_t i = 0; i < gpu->kernel_count; i++)
             gpu->driver->forget_kernel(gpu->kernels[i].handle);
@@ -114,9 +116,9 @@ tc_status tc_gpu_allocate(tc_gpu *gpu, size_t bytes, void **handle)
     return TC_OK;
 }
 
-tc_status tc_gpu_release(tc_gpu *gpu, void *handle)
+tc_status tc_gpu_release(tc_gpu *gpu, void *handle, size_t bytes)
 {
-    return gpu->driver->release(gpu->queue, TC_POOLED_MEMORY, (tc_block){.handle = handle});
+    return gpu->driver->release(gpu->queue, TC_POOLED_MEMORY, (tc_block){handle, NULL, bytes});
 }
 
 tc_status tc_gpu_check(tc_gpu *gpu, tc_buffer buffer, size_t bytes)

@@ -22,7 +22,7 @@ void tc_gpu_leave(tc_gpu *gpu, bool failed);
 
 /* Memory for a tc_storage. */
 tc_status tc_gpu_allocate(tc_gpu *gpu, size_t bytes, void **handle);
-tc_status tc_gpu_release(tc_gpu *gpu, void *handle);
+tc_status tc_gpu_release(tc_gpu *gpu, void *handle, size_t bytes);
 
 /* Passes a buffer on the host, and one that the driver takes for this device's. */
 tc_status tc_gpu_check(tc_gpu *gpu, tc_buffer buffer, size_t bytes);

@@ -50,6 +50,7 @@ struct tc_gpu {
     tc_block outbox;
     size_t outbox_used;
 
+    tc_gpu *courier; /* a second stream, for uploads that overlap this one's work */
     tc_block staging;
     int next_chunk;
     struct tc_chunk_use {

@@ -21,7 +21,7 @@ tc_status tc_storage_release(tc_context *ctx, tc_storage *storage)
     } else if (buffer.data && !tc_drivers_lost_to_fork()) {
         tc_call call;
         TC_TRY(TC_CALL_BEGIN(&call, ctx, TC_DATA_JOB, buffer.device));
-        status = tc_call_end(&call, tc_gpu_release(call.gpu, buffer.data));
+        status = tc_call_end(&call, tc_gpu_release(call.gpu, buffer.data, storage->capacity));
     }
     *storage = (tc_storage){.buffer.device = buffer.device};
     return status;

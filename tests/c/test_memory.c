@@ -1,4 +1,5 @@
 #include "harness.h"
+#include "runtime/call.h"
 
 static bool same_pixels(const tc_image *a, const tc_image *b)
 {
@@ -123,4 +124,35 @@ TC_TEST(memory_that_runs_out_leaves_the_context_working)
     tc_storage *storage = tc_test_storage(t, tc_test_device(t));
     TC_EXPECT_REFUSAL(tc_storage_reserve(ctx, storage, (size_t)1 << 48), TC_ERR_MEMORY, "out of");
     return round_trip(t, ctx, 5, 3, 1, TC_U8);
+}
+
+static tc_status pass_portions(tc_test *t, tc_context *ctx, tc_gpu *gpu)
+{
+    enum {
+        PORTIONS = 5,
+        WIDTH = 300,
+        HEIGHT = 40,
+        BYTES = WIDTH * HEIGHT
+    };
+    const tc_image all = tc_test_noise(t, WIDTH, (int64_t)HEIGHT * PORTIONS, 1, TC_U8);
+    tc_storage *gathered = tc_test_storage(t, tc_test_device(t));
+    TC_TRY(tc_storage_reserve(ctx, gathered, (size_t)BYTES * PORTIONS));
+    for (int64_t i = 0; i < PORTIONS; i++) {
+        tc_image portion;
+        tc_gpu_images uploaded;
+        TC_TRY(tc_sub_image(&all, 0, i * HEIGHT, WIDTH, HEIGHT, &portion));
+        TC_TRY(tc_gpu_next_images(gpu, tc_batch_list(&portion, 1), &uploaded));
+        TC_TRY(tc_gpu_copy(gpu, uploaded.base, tc_buffer_at(gathered->buffer, i * BYTES), BYTES));
+    }
+    const tc_image back = tc_test_noise(t, all.width, all.height, 1, TC_U8);
+    TC_TRY(tc_gpu_copy(gpu, gathered->buffer, back.pixels, (size_t)BYTES * PORTIONS));
+    TC_EXPECT(same_pixels(&all, &back), "a portion was overwritten or came late");
+    return TC_OK;
+}
+
+TC_FAULT_TEST(memory_uploads_portions_on_a_second_stream)
+{
+    tc_call call;
+    TC_TRY(TC_CALL_BEGIN(&call, ctx, TC_LIGHT_JOB, tc_test_device(t)));
+    return tc_call_end(&call, call.gpu ? pass_portions(t, ctx, call.gpu) : TC_OK);
 }

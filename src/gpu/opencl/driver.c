@@ -1,16 +1,9 @@
-/* The OpenCL back end's queues, memory and launches. */
-#include "gpu/driver.h"
-
+/* The OpenCL back end's queues and launches. */
 #include <stdlib.h>
 
 #include "core/host_memory.h"
 #include "gpu/opencl/programs.h"
-
-typedef struct opencl_queue {
-    const tc_opencl_device *device;
-    void *commands, *own_commands;
-    void *marks[TC_QUEUE_MARKS];
-} opencl_queue;
+#include "gpu/opencl/queue.h"
 
 static tc_status open_queue(int index, void **state, tc_gpu_traits *traits)
 {
@@ -18,18 +11,18 @@ static tc_status open_queue(int index, void **state, tc_gpu_traits *traits)
     TC_TRY(tc_opencl_ready_device(index, &device));
     void *commands = NULL;
     TC_TRY(TC_CL_CREATE(commands, clCreateCommandQueue, device->context, device->id, 0));
-    opencl_queue *queue = tc_host_allocate(1, sizeof *queue);
+    tc_opencl_queue *queue = tc_host_allocate(1, sizeof *queue);
     if (!queue) {
         tc_cl.clReleaseCommandQueue(commands);
         return TC_ERR_MEMORY;
     }
-    *queue = (opencl_queue){.device = device, .commands = commands, .own_commands = commands};
+    *queue = (tc_opencl_queue){.device = device, .commands = commands, .own_commands = commands};
     *traits = device->traits;
     *state = queue;
     return TC_OK;
 }
 
-static void drop_mark(opencl_queue *queue, int mark)
+static void drop_mark(tc_opencl_queue *queue, int mark)
 {
     if (queue->marks[mark])
         tc_cl.clReleaseEvent(queue->marks[mark]);
@@ -38,15 +31,16 @@ static void drop_mark(opencl_queue *queue, int mark)
 
 static void close_queue(void *state)
 {
-    opencl_queue *queue = state;
+    tc_opencl_queue *queue = state;
     tc_cl.clFinish(queue->commands);
     for (int i = 0; i < TC_QUEUE_MARKS; i++)
         drop_mark(queue, i);
+    tc_opencl_drop_spares(queue);
     tc_cl.clReleaseCommandQueue(queue->own_commands);
     free(queue);
 }
 
-static tc_status check_callers_queue(const opencl_queue *queue, void *commands)
+static tc_status check_callers_queue(const tc_opencl_queue *queue, void *commands)
 {
     void *context = NULL;
     uint64_t properties = 0;
@@ -75,7 +69,7 @@ static tc_status order_streams(void *state, void *earlier, void *later)
 
 static tc_status set_stream(void *state, void *stream)
 {
-    opencl_queue *queue = state;
+    tc_opencl_queue *queue = state;
     void *commands = stream ? stream : queue->own_commands;
     if (commands != queue->commands)
         TC_TRY(order_streams(queue, queue->commands, commands));
@@ -85,7 +79,7 @@ static tc_status set_stream(void *state, void *stream)
 
 static void *get_stream(const void *state)
 {
-    return ((const opencl_queue *)state)->commands;
+    return ((const tc_opencl_queue *)state)->commands;
 }
 
 static tc_status enter(void *state, bool *capturing)
@@ -100,80 +94,10 @@ static void leave(void *state)
     (void)state;
 }
 
-static tc_status allocate(void *state, tc_memory_kind kind, size_t bytes, tc_block *block)
-{
-    const opencl_queue *queue = state;
-    const bool pinned = kind == TC_PINNED_MEMORY;
-    const uint64_t flags = TC_CL_MEM_READ_WRITE | (pinned ? TC_CL_MEM_ALLOC_HOST_PTR : 0);
-    tc_block made = {.bytes = bytes};
-    /* Some drivers allocate lazily, and would take any size here. */
-    tc_status status = TC_ERR_MEMORY;
-    if (bytes <= queue->device->info.memory_bytes)
-        status =
-            TC_CL_CREATE(made.handle, clCreateBuffer, queue->device->context, flags, bytes, NULL);
-    if (status == TC_ERR_MEMORY)
-        return TC_FAIL(status, "out of device memory: %zu bytes were needed in one buffer", bytes);
-    TC_TRY(status);
-    if (pinned)
-        status = TC_CL_CREATE(made.host, clEnqueueMapBuffer, queue->commands, made.handle, true,
-                              TC_CL_MAP_READ | TC_CL_MAP_WRITE, 0, bytes, 0, NULL, NULL);
-    if (status == TC_OK)
-        *block = made;
-    else
-        tc_cl.clReleaseMemObject(made.handle);
-    return status;
-}
-
-/* OpenCL itself keeps a buffer until the commands that use it have run. */
-static tc_status release(void *state, tc_memory_kind kind, tc_block block)
-{
-    const opencl_queue *queue = state;
-    if (kind == TC_PINNED_MEMORY)
-        tc_cl.clEnqueueUnmapMemObject(queue->commands, block.handle, block.host, 0, NULL, NULL);
-    return TC_CL(clReleaseMemObject, block.handle);
-}
-
-static tc_status check(void *state, tc_buffer buffer, size_t bytes)
-{
-    const opencl_queue *queue = state;
-    void *context = NULL;
-    size_t size = 0;
-    TC_TRY(
-        TC_CL(clGetMemObjectInfo, buffer.data, TC_CL_MEM_CONTEXT, sizeof context, &context, NULL));
-    TC_REQUIRE(context == queue->device->context,
-               "a cl_mem said to be on opencl:%d belongs to another cl_context",
-               buffer.device.index);
-    TC_TRY(TC_CL(clGetMemObjectInfo, buffer.data, TC_CL_MEM_SIZE, sizeof size, &size, NULL));
-    TC_REQUIRE(buffer.offset >= 0 && bytes <= size && (size_t)buffer.offset <= size - bytes,
-               "%zu bytes at offset %lld leave their cl_mem of %zu bytes", bytes,
-               (long long)buffer.offset, size);
-    return TC_OK;
-}
-
-static tc_status copy(void *state, tc_buffer src, tc_buffer dst, size_t bytes)
-{
-    void *commands = ((const opencl_queue *)state)->commands;
-    if (tc_on_host(src))
-        return TC_CL(clEnqueueWriteBuffer, commands, dst.data, false, (size_t)dst.offset, bytes,
-                     tc_host_pointer(src), 0, NULL, NULL);
-    if (tc_on_host(dst))
-        return TC_CL(clEnqueueReadBuffer, commands, src.data, false, (size_t)src.offset, bytes,
-                     tc_host_pointer(dst), 0, NULL, NULL);
-    return TC_CL(clEnqueueCopyBuffer, commands, src.data, dst.data, (size_t)src.offset,
-                 (size_t)dst.offset, bytes, 0, NULL, NULL);
-}
-
-static tc_status zero(void *state, tc_buffer buffer, size_t bytes)
-{
-    static const tc_u32 pattern = 0;
-    return TC_CL(clEnqueueFillBuffer, ((const opencl_queue *)state)->commands, buffer.data,
-                 &pattern, sizeof pattern, (size_t)buffer.offset, bytes, 0, NULL, NULL);
-}
-
 static tc_status load(void *state, const tc_program *program, const tc_variant *variant,
                       void **module)
 {
-    return tc_opencl_build(((const opencl_queue *)state)->device, program, variant, module);
+    return tc_opencl_build(((const tc_opencl_queue *)state)->device, program, variant, module);
 }
 
 /* A cl_kernel holds its arguments, so each queue has its own. */
@@ -200,13 +124,13 @@ static tc_status launch_kernel(void *state, void *kernel, const tc_launch *launc
     const size_t group[] = {(size_t)launch->threads, 1, 1};
     const size_t threads[] = {(size_t)launch->groups[0] * group[0], (size_t)launch->groups[1],
                               (size_t)launch->groups[2]};
-    return TC_CL(clEnqueueNDRangeKernel, ((const opencl_queue *)state)->commands, kernel, 3, NULL,
-                 threads, group, 0, NULL, NULL);
+    return TC_CL(clEnqueueNDRangeKernel, ((const tc_opencl_queue *)state)->commands, kernel, 3,
+                 NULL, threads, group, 0, NULL, NULL);
 }
 
 static tc_status put_mark(void *state, int mark)
 {
-    opencl_queue *queue = state;
+    tc_opencl_queue *queue = state;
     drop_mark(queue, mark);
     TC_TRY(TC_CL(clEnqueueMarkerWithWaitList, queue->commands, 0, NULL, &queue->marks[mark]));
     return TC_CL(clFlush, queue->commands);
@@ -214,12 +138,12 @@ static tc_status put_mark(void *state, int mark)
 
 static tc_status wait_for_mark(void *state, int mark)
 {
-    return TC_CL(clWaitForEvents, 1, &((opencl_queue *)state)->marks[mark]);
+    return TC_CL(clWaitForEvents, 1, &((tc_opencl_queue *)state)->marks[mark]);
 }
 
 static tc_status wait_for_all(void *state)
 {
-    return TC_CL(clFinish, ((const opencl_queue *)state)->commands);
+    return TC_CL(clFinish, ((const tc_opencl_queue *)state)->commands);
 }
 
 const tc_driver tc_opencl_driver = {
@@ -232,11 +156,11 @@ const tc_driver tc_opencl_driver = {
     .stream = get_stream,
     .enter = enter,
     .leave = leave,
-    .allocate = allocate,
-    .release = release,
-    .check = check,
-    .copy = copy,
-    .zero = zero,
+    .allocate = tc_opencl_allocate,
+    .release = tc_opencl_release,
+    .check = tc_opencl_check,
+    .copy = tc_opencl_copy,
+    .zero = tc_opencl_zero,
     .load = load,
     .find_kernel = find_kernel,
     .forget_kernel = forget_kernel,
