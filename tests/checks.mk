@@ -12,7 +12,7 @@ define build_c_tests
 	$(CONFIGURE) -B $(1) -DTERCEL_TESTS=ON -DTERCEL_TOOL=OFF -DTERCEL_CUDA=OFF $(2)
 	cmake --build $(1) -j $(JOBS) --target tercel_tests
 endef
-sanitized = -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-O1 -g1 -fsanitize=$(1) -fno-sanitize-recover=all'
+sanitized = -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-O1 -g1 -DTC_SANITIZED -fsanitize=$(1) -fno-sanitize-recover=all'
 
 test-asan:
 	@scripts/install-packages build test

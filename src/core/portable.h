@@ -66,7 +66,10 @@ typedef float tc_f32;
 typedef double tc_f64;
 #endif
 
-#if TC_IN_KERNEL || defined(__clang__)
+#if defined(TC_SANITIZED) /* instrumenting unrolled loops takes minutes */
+#define TC_UNROLL
+#define TC_NO_UNROLL
+#elif TC_IN_KERNEL || defined(__clang__)
 #define TC_UNROLL _Pragma("unroll")
 #define TC_NO_UNROLL _Pragma("unroll 1")
 #else

@@ -80,6 +80,10 @@ tc_status tc_gpu_copy(tc_gpu *gpu, tc_buffer src, tc_buffer dst, size_t bytes);
  * wait for later launches. */
 tc_signal tc_gpu_signal(tc_gpu *gpu, tc_buffer outbox);
 
+/* In place of a signal, for results of a known length, of which the next launch writes every
+ * four-byte word exactly once. The host polls the words themselves, which spares a fence. */
+void tc_gpu_watch(tc_gpu *gpu, tc_buffer outbox, size_t bytes);
+
 /* Waits for all queued work. */
 tc_status tc_gpu_wait(tc_gpu *gpu);
 

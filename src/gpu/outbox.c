@@ -9,6 +9,10 @@
 /* A kernel that faults raises no signal; only the driver can report that. */
 #define POLL_NANOSECONDS 2000000
 #define POLLS_PER_CHECK 64
+/* Watched words hold this until they are written. A result that equals it, a rare NaN as a float
+ * and as a double's upper half, only ends the polling late. */
+#define UNWRITTEN UINT32_C(0xfff5a3e1)
+#define MOST_WATCHED_BYTES 4096
 
 static bool in_outbox(const tc_gpu *gpu, tc_buffer buffer)
 {
@@ -46,16 +50,36 @@ tc_signal tc_gpu_signal(tc_gpu *gpu, tc_buffer outbox)
         return (tc_signal){0, 0};
     gpu->signalled = gpu->queued + 1;
     gpu->signalled_outbox = outbox.data;
+    gpu->watched_words = 0;
     return (tc_signal){(uintptr_t)gpu->outbox.host, gpu->signalled};
+}
+
+void tc_gpu_watch(tc_gpu *gpu, tc_buffer outbox, size_t bytes)
+{
+    if (bytes > MOST_WATCHED_BYTES || !tc_gpu_signal(gpu, outbox).address)
+        return;
+    gpu->watched_words = bytes / sizeof(uint32_t);
+    for (size_t i = 0; i < gpu->watched_words; i++)
+        ((uint32_t *)outbox.data)[i] = UNWRITTEN;
+}
+
+static bool results_are_in(const tc_gpu *gpu)
+{
+    if (gpu->watched_words == 0)
+        return __atomic_load_n((uint64_t *)gpu->outbox.host, __ATOMIC_ACQUIRE) == gpu->signalled;
+    const uint32_t *words = gpu->signalled_outbox;
+    for (size_t i = 0; i < gpu->watched_words; i++)
+        if (__atomic_load_n(&words[i], __ATOMIC_ACQUIRE) == UNWRITTEN)
+            return false;
+    return true;
 }
 
 static bool signal_arrives(const tc_gpu *gpu)
 {
-    const uint64_t *ticket = gpu->outbox.host;
     const int64_t deadline = tc_nanoseconds() + POLL_NANOSECONDS;
     do {
         for (int i = 0; i < POLLS_PER_CHECK; i++) {
-            if (__atomic_load_n(ticket, __ATOMIC_ACQUIRE) == gpu->signalled)
+            if (results_are_in(gpu))
                 return true;
             tc_spin_pause();
         }
@@ -68,7 +92,8 @@ tc_status tc_gpu_open_outbox(tc_gpu *gpu, tc_buffer src, const void **contents)
     *contents = in_outbox(gpu, src) ? tc_host_pointer(src) : NULL;
     if (!*contents || gpu->finished == gpu->queued)
         return TC_OK;
-    const bool awaited = gpu->signalled == gpu->queued || gpu->signalled_outbox == src.data;
+    const bool awaited =
+        gpu->signalled_outbox == src.data || (gpu->signalled == gpu->queued && !gpu->watched_words);
     if (!awaited || !signal_arrives(gpu))
         return tc_gpu_wait(gpu);
     gpu->finished = TC_MAX(gpu->finished, gpu->signalled);

@@ -47,6 +47,7 @@ struct tc_gpu {
     /* Commands are counted, to know what the host has seen finish and what a signal stands for. */
     uint64_t queued, finished, signalled;
     const void *signalled_outbox;
+    size_t watched_words; /* of that; 0 if a ticket stands for them */
     tc_block outbox;
     size_t outbox_used;
 

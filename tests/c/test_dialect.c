@@ -57,6 +57,7 @@ static tc_status try_functions(tc_test *t, tc_gpu *gpu)
                               .dynamic_shared_bytes = sizeof(tc_u32[THREADS][4]),
                               .starts_early = true};
     const tc_s32 per_thread = RESULTS;
+    tc_gpu_watch(gpu, output, sizeof results);
     TC_TRY(TC_LAUNCH(gpu, &launch, TC_BUFFER(input), TC_BUFFER(output), TC_VALUE(per_thread)));
     TC_TRY(tc_gpu_copy(gpu, output, tc_host_buffer(results), sizeof results));
     for (int i = 0; i < THREADS; i++)
