@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support.processes import run_python
 
 import tercel
+from support.processes import run_python
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (960, 1280), dtype=np.uint8)
 TIMEOUT_SECONDS = 60

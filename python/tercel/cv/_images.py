@@ -18,6 +18,7 @@ _NORM_KINDS: dict[int, Literal["inf", "l1", "l2", "l2sqr"]] = {
     constants.NORM_L2: "l2",
     constants.NORM_L2SQR: "l2sqr",
 }
+_NORM_TYPES = (int, np.integer, type(None))
 _SUM_TYPES = {
     constants.CV_32S: np.int32,
     constants.CV_32F: np.float32,
@@ -27,7 +28,7 @@ _MOMENT_NAMES = tercel.Moments.__match_args__[:-1]  # all but Hu's
 _NORMALISED_NAMES = [name for name in _MOMENT_NAMES if name.startswith("nu")]
 
 
-def as_matrix(array: Any) -> Any:
+def as_matrix(array: Any, any_dimensions: bool = False) -> Any:
     """Reads an argument as cv2 does: a vector is a column, and a lone channel has no axis."""
     dimensions = getattr(array, "ndim", None)
     if dimensions is None:
@@ -40,6 +41,8 @@ def as_matrix(array: Any) -> Any:
         return array
     if dimensions == 1:
         return array.reshape((-1, 1))
+    if dimensions > 3 and any_dimensions:
+        return array.reshape((len(array), -1))
     return array[..., 0] if dimensions == 3 and array.shape[2] == 1 else array
 
 
@@ -75,37 +78,27 @@ def resize(
     return result if dst is None else deliver(result, dst)
 
 
-def _norm_operand(array: Any) -> Any:
-    matrix = as_matrix(array)
-    return matrix.reshape((len(matrix), -1)) if getattr(matrix, "ndim", 0) > 3 else matrix
-
-
-def _norm_of_one(src1: Any, normType: int = constants.NORM_L2, mask: Any = None) -> float:
-    return _norm_of_two(src1, None, normType & ~constants.NORM_RELATIVE, mask)
-
-
-def _norm_of_two(
-    src1: Any, src2: Any, normType: int = constants.NORM_L2, mask: Any = None
-) -> float:
-    kind = _NORM_KINDS.get(normType & ~constants.NORM_RELATIVE)
+def _norm(src1: Any, src2: Any, normType: int | None = None, mask: Any = None) -> float:
+    flags = constants.NORM_L2 if normType is None else normType
+    kind = _NORM_KINDS.get(flags & ~constants.NORM_RELATIVE)
     if kind is None:
-        raise NotImplementedError(f"tercel has NORM_INF, L1, L2 and L2SQR, but not norm {normType}")
+        raise NotImplementedError(f"tercel has NORM_INF, L1, L2 and L2SQR, but not norm {flags}")
     result: float = tercel.norm(
-        _norm_operand(src1),
-        src2 if src2 is None else _norm_operand(src2),
+        as_matrix(src1, any_dimensions=True),
+        src2 if src2 is None else as_matrix(src2, any_dimensions=True),
         kind=kind,
         mask=mask if mask is None else as_matrix(mask),
-        relative=bool(normType & constants.NORM_RELATIVE),
+        relative=src2 is not None and flags & constants.NORM_RELATIVE != 0,
     )
     return result
 
 
 def norm(src1: Any, *arguments: Any, **keywords: Any) -> float:
     """cv2.norm: `norm(src1, normType, mask)`, or `norm(src1, src2, normType, mask)`."""
-    if arguments and arguments[0] is None:
-        arguments = constants.NORM_L2, *arguments[1:]
-    has_second = not isinstance(arguments[0], int | np.integer) if arguments else "src2" in keywords
-    return (_norm_of_two if has_second else _norm_of_one)(src1, *arguments, **keywords)
+    has_second = not isinstance(arguments[0], _NORM_TYPES) if arguments else "src2" in keywords
+    if has_second:
+        return _norm(src1, *arguments, **keywords)
+    return _norm(src1, None, *arguments, **keywords)
 
 
 def minMaxLoc(src: Any, mask: Any = None) -> tuple[float, float, tuple[int, int], tuple[int, int]]:
