@@ -1,4 +1,4 @@
-/* Single instructions for results that have a tolerance. The quick functions may be two units in
+/* Single instructions on floats. The quick functions may be two units in
  * the last place off, and treat subnormal numbers as zero. */
 #ifndef TC_GPU_DIALECT_FLOATS_H
 #define TC_GPU_DIALECT_FLOATS_H
@@ -20,6 +20,18 @@ TC_INLINE float tc_quick_reciprocal(float value)
     return value;
 #else
     return 1.0f / value;
+#endif
+}
+
+/* Stores a result that no kernel is about to read, so that it does not push inputs out of the
+ * cache. */
+TC_INLINE void tc_store_streaming(TC_GLOBAL tc_f32x4 *to, tc_f32x4 values)
+{
+#if TC_PTX
+    __asm__ volatile("st.global.cs.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"((tc_u64)to), "f"(values.x),
+                     "f"(values.y), "f"(values.z), "f"(values.w));
+#else
+    *to = values;
 #endif
 }
 

@@ -16,17 +16,22 @@ typedef struct containment {
     const uint32_t *sizes;
 } containment;
 
-static bool is_similar(const void *query, const tc_rectangle *low, const tc_rectangle *high,
-                       size_t index)
+static inline bool is_within(double reach, double edge, double low, double high)
+{
+    return TC_MAX(low - edge, edge - high) <= reach;
+}
+
+static inline bool is_similar(const void *query, const tc_rectangle *low, const tc_rectangle *high,
+                              size_t index)
 {
     (void)index;
     const similarity *q = query;
     const tc_rectangle to = q->to;
     const double reach =
         q->eps * (TC_MIN(to.width, high->width) + TC_MIN(to.height, high->height)) * 0.5;
-    return tc_gap(to.x, low->x, high->x) <= reach && tc_gap(to.y, low->y, high->y) <= reach &&
-           tc_gap(to.x + to.width, low->x + low->width, high->x + high->width) <= reach &&
-           tc_gap(to.y + to.height, low->y + low->height, high->y + high->height) <= reach;
+    return is_within(reach, to.x, low->x, high->x) && is_within(reach, to.y, low->y, high->y) &&
+           is_within(reach, to.x + to.width, low->x + low->width, high->x + high->width) &&
+           is_within(reach, to.y + to.height, low->y + low->height, high->y + high->height);
 }
 
 static bool gives_way(const void *query, const tc_rectangle *low, const tc_rectangle *high,

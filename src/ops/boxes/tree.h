@@ -18,9 +18,17 @@ typedef struct tc_rectangle {
 typedef bool tc_rectangle_test(const void *query, const tc_rectangle *low, const tc_rectangle *high,
                                size_t index);
 
+#define TC_BOX_LEAF_SIZE 8
+
+/* Node 1 is the root, the children of node n are 2n and 2n + 1, and the leaves come last. */
+typedef struct tc_box_node {
+    tc_rectangle low, high;
+    size_t remaining; /* a leaf keeps those at the front of its members */
+} tc_box_node;
+
 typedef struct tc_box_tree {
     const tc_rectangle *rectangles;
-    struct tc_box_node *nodes;
+    tc_box_node *nodes;
     uint32_t *members;
     size_t leaves;
 } tc_box_tree;
@@ -32,9 +40,44 @@ void *tc_box_scratch(tc_cpu *cpu, size_t count, size_t item_bytes);
 tc_status tc_build_box_tree(tc_cpu *cpu, const tc_rectangle *rectangles, size_t count,
                             tc_box_tree *tree);
 
+TC_INLINE size_t tc_search_box_leaf(const tc_box_tree *tree, size_t node, tc_rectangle_test *test,
+                                    const void *query, bool take, uint32_t *found)
+{
+    uint32_t *members = tree->members + (node - tree->leaves) * TC_BOX_LEAF_SIZE;
+    size_t count = 0;
+    for (size_t i = 0; i < tree->nodes[node].remaining; i++) {
+        const tc_rectangle *rectangle = &tree->rectangles[members[i]];
+        if (test(query, rectangle, rectangle, members[i]))
+            found[count++] = members[i];
+        else if (take)
+            members[i - count] = members[i];
+    }
+    for (; take && count > 0 && node > 0; node /= 2)
+        tree->nodes[node].remaining -= count;
+    return count;
+}
+
 /* Lists the rectangles that match, and gives their number. If `take` is set, later searches no
- * longer find them; otherwise threads may search side by side. */
-size_t tc_search_box_tree(const tc_box_tree *tree, tc_rectangle_test *test, const void *query,
-                          bool take, uint32_t *found);
+ * longer find them; otherwise threads may search side by side. It is inline, as the test then is.
+ */
+TC_INLINE size_t tc_search_box_tree(const tc_box_tree *tree, tc_rectangle_test *test,
+                                    const void *query, bool take, uint32_t *found)
+{
+    size_t count = 0, node = 1;
+    do {
+        const tc_box_node *here = &tree->nodes[node];
+        if (here->remaining > 0 && test(query, &here->low, &here->high, TC_SEVERAL_RECTANGLES)) {
+            if (node < tree->leaves) {
+                node *= 2;
+                continue;
+            }
+            count += tc_search_box_leaf(tree, node, test, query, take, found + count);
+        }
+        /* On to the next sibling, of this node or of its nearest ancestor that has one. */
+        node++;
+        node >>= __builtin_ctzll(node);
+    } while (node > 1);
+    return count;
+}
 
 #endif

@@ -1,99 +1,108 @@
 /* A tile of normalised blocks, for any geometry. The weights are separable: votes are first summed
- * down each column of pixels, for two rows of cells at a time, and the columns then across cells.
- */
-#include "core/host_memory.h"
+ * down each column of pixels, and the columns then across each cell.
+ *
+ * A block's rows of cells are taken in pairs. While rows of pixels vote for it, a pair has a seat:
+ * half of the slots of one tally. With the usual blocks, one tally is enough. */
 #include "ops/hog/votes_cpu.h"
 
 /* A row of pixels votes for two rows of a block's cells, which lie in at most two pairs. */
-#define PAIRS_IN_HAND 2
-#define FOLD_VECTORS (LANES == 16 ? 2 : LANES == 8 ? 3 : 5) /* a column of the usual nine bins */
+#define MOST_PAIRS 2
+#define SEAT_SLOTS 2
+#define SEATS_PER_TALLY (SLOTS / SEAT_SLOTS)
 
-/* Two bins of two cells. */
-typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
-typedef float couple __attribute__((vector_size(8), aligned(4), may_alias));
+#define FOLD_VECTORS TC_CEIL_DIV(SLOTS *(TC_HOG_USUAL_BINS + 1), LANES)
+#define FOLD_FLOATS ((ptrdiff_t)FOLD_VECTORS * LANES)
+
+typedef struct tally {
+    float *column_sums;
+    float *cell_sums; /* for each column of cells of each block, laid out as a column's */
+    tc_quad weights;  /* of the row in hand */
+    bool votes;       /* whether there are any */
+    int spent_seat;   /* whose cell sums have been taken, or -1 */
+} tally;
 
 typedef struct tile_work {
     const tc_hog_shape *shape;
     const float *table;
-    int blocks, rows_in_hand;
-    sampler rows;
+    int first_row, blocks, rows_in_hand, tally_count;
     row_votes votes;
-    float *column_sums; /* for each pair of cell rows in hand, of each block row in hand */
-    size_t sums_length;
-    float *cell_sums; /* for each block, as a column's are laid out */
-    size_t cell_length;
-    float *histograms; /* for each block of the rows in hand, padded with zeros to whole vectors */
+    tally *tallies;
+    ptrdiff_t sums_length, cell_length;
+    float *histograms; /* of a row of blocks, each padded with zeros to whole vectors */
     size_t histogram_length;
 } tile_work;
-
-/* One pair of cell rows that a row of pixels votes for. */
-typedef struct ballot {
-    float *sums;
-    quad weights;
-} ballot;
 
 typedef struct carver {
     char *memory; /* NULL when only the size is wanted */
     size_t used;
 } carver;
 
-static void *carve(carver *from, size_t bytes)
+TC_INLINE void *carve(carver *from, size_t bytes)
 {
     void *piece = from->memory ? from->memory + from->used : NULL;
     from->used += TC_ROUND_UP(bytes, TC_CACHE_LINE);
     return piece;
 }
 
-static size_t lay_out(tile_work *work, const tc_hog_shape *shape, tc_hog_size tile,
-                      size_t row_bytes, void *memory)
+TC_INLINE int pairs_of(const tc_hog_shape *shape)
+{
+    return TC_CEIL_DIV(shape->y.cells, SEAT_SLOTS);
+}
+
+TC_INLINE void measure_tile(tile_work *work, const tc_hog_shape *shape, int blocks)
+{
+    work->shape = shape;
+    work->blocks = blocks;
+    work->rows_in_hand =
+        TC_MIN(TC_CEIL_DIV(shape->y.block, shape->y.stride), TC_HOG_CPU_MOST_TILE_ROWS);
+    work->tally_count =
+        TC_CEIL_DIV(work->rows_in_hand * TC_MIN(pairs_of(shape), MOST_PAIRS), SEATS_PER_TALLY);
+    work->votes.columns = TC_ROUND_UP(tc_hog_extent(shape->x, blocks), LANES);
+    work->sums_length = (ptrdiff_t)work->votes.columns * column_pitch(shape);
+    work->cell_length = TC_ROUND_UP(column_pitch(shape), FOLD_FLOATS);
+    work->histogram_length = (size_t)TC_ROUND_UP(shape->block_length, LANES);
+}
+
+/* Shares out the workspace, whose first part starts as zeros, and gives its size. */
+TC_INLINE size_t lay_out(tile_work *work, sampler *rows, size_t row_bytes, void *memory)
 {
     carver from = {memory, 0};
-    const int width = tc_hog_extent(shape->x, tile.width), overrun = FOLD_VECTORS * LANES;
-    work->shape = shape;
-    work->blocks = tile.width;
-    work->rows_in_hand = TC_MIN(TC_CEIL_DIV(shape->y.block, shape->y.stride), tile.height);
-    work->rows.columns = TC_ROUND_UP(width + 2, LANES);
-    work->votes.columns = width;
-    work->sums_length = (size_t)TC_ROUND_UP(width * column_pitch(shape) + overrun, LANES);
-    work->cell_length = (size_t)TC_ROUND_UP(column_pitch(shape), overrun);
-    work->histogram_length = (size_t)TC_ROUND_UP(shape->block_length, LANES);
-
-    const size_t run_bytes = (size_t)work->rows.columns * sizeof(float);
-    const size_t in_hand = (size_t)work->rows_in_hand, blocks = (size_t)tile.width;
-    work->rows.offsets = carve(&from, run_bytes);
-    work->rows.weight_pairs = carve(&from, run_bytes);
-    for (int i = 0; i < VALUE_ROWS; i++)
-        work->rows.values[i] = carve(&from, MAX_COLOURS * run_bytes + TC_VECTOR_BYTES);
+    rows->columns = tc_hog_extent(work->shape->x, work->blocks) + 2;
+    rows->run = TC_ROUND_UP(rows->columns, LANES);
+    const size_t run_bytes = (size_t)rows->run * sizeof(float), blocks = (size_t)work->blocks;
+    const size_t cells = blocks * (size_t)work->shape->x.cells;
+    rows->offsets = carve(&from, run_bytes);
+    rows->weight_pairs = carve(&from, run_bytes);
+    for (int i = 0; i < VALUE_ROWS; i++) {
+        float *values = carve(&from, MAX_COLOURS * run_bytes + 2 * (size_t)TC_VECTOR_BYTES);
+        rows->values[i] = values ? values + LANES - 1 : NULL; /* aligns the tile's first column */
+    }
     work->votes.last_channel_wins = carve(&from, run_bytes);
     work->votes.places = carve(&from, run_bytes);
     work->votes.pairs = carve(&from, 2 * run_bytes);
-    work->cell_sums = carve(&from, blocks * work->cell_length * sizeof(float));
-    work->histograms = carve(&from, in_hand * blocks * work->histogram_length * sizeof(float));
-    work->column_sums = carve(&from, in_hand * PAIRS_IN_HAND * work->sums_length * sizeof(float));
-    work->rows.blend = carve(&from, row_bytes * sizeof(tc_u16) + TC_VECTOR_BYTES);
+    work->histograms =
+        carve(&from, (size_t)work->rows_in_hand * blocks * work->histogram_length * sizeof(float));
+    work->tallies = carve(&from, (size_t)work->tally_count * sizeof(tally));
+    const size_t tally_floats = (size_t)work->sums_length + cells * (size_t)work->cell_length;
+    float *sums = carve(&from, (size_t)work->tally_count * tally_floats * sizeof(float));
+    if (memory) {
+        memset(memory, 0, from.used);
+        for (int i = 0; i < work->tally_count; i++, sums += tally_floats)
+            work->tallies[i] = (tally){sums, sums + work->sums_length, .spent_seat = -1};
+    }
+    rows->blend = carve(&from, row_bytes * sizeof(tc_u16) + TC_VECTOR_BYTES);
     return from.used;
 }
 
-static size_t workspace_bytes(const tc_hog_shape *shape, tc_hog_size tile, size_t row_bytes)
+static size_t workspace_bytes(const tc_hog_shape *shape, int blocks, size_t row_bytes)
 {
     tile_work work;
-    return lay_out(&work, shape, tile, row_bytes, NULL);
+    sampler rows;
+    measure_tile(&work, shape, blocks);
+    return lay_out(&work, &rows, row_bytes, NULL);
 }
 
-TC_INLINE void add_votes_to(row_votes votes, const ballot *ballots, int count)
-{
-    const ballot first = ballots[0], second = ballots[count - 1];
-    for (int x = 0; x < votes.columns; x++) {
-        const couple pair = ((const couple *)votes.pairs)[x];
-        const quad both = {pair[0], pair[0], pair[1], pair[1]};
-        const ptrdiff_t place = votes.places[x];
-        *(quad *)(first.sums + place) += both * first.weights;
-        if (count == 2)
-            *(quad *)(second.sums + place) += both * second.weights;
-    }
-}
-
-static float row_weight(const tile_work *work, int cell, int row)
+TC_INLINE float row_weight(const tile_work *work, int cell, int row)
 {
     const tc_hog_axis axis = work->shape->y;
     const bool votes = cell < axis.cells && row >= tc_hog_cell_begin(axis, cell) &&
@@ -101,103 +110,126 @@ static float row_weight(const tile_work *work, int cell, int row)
     return votes ? work->table[tc_hog_cell_weights(axis, cell) + row] : 0;
 }
 
-static float *sums_of(const tile_work *work, int block_row, int pair)
+TC_INLINE int seat_of(const tile_work *work, int block_row, int pair)
 {
-    const int place = block_row % work->rows_in_hand + pair % PAIRS_IN_HAND * work->rows_in_hand;
-    return work->column_sums + (size_t)place * work->sums_length;
+    const int rows = work->rows_in_hand, place = (work->first_row + block_row) % rows;
+    return (place < 0 ? place + rows : place) + pair % MOST_PAIRS * rows;
 }
 
-static float *histograms_of(const tile_work *work, int block_row)
+TC_INLINE float *histograms_of(const tile_work *work, int block_row)
 {
     const int first = block_row % work->rows_in_hand * work->blocks;
     return work->histograms + (size_t)first * work->histogram_length;
 }
 
-/* The first and the last pair of cell rows that a row of a block votes for. */
-static void pairs_of_row(tc_hog_axis axis, int row, int *first, int *last)
+/* The first and the last pair that a row of a block's pixels votes for. */
+TC_INLINE void pairs_of_row(tc_hog_axis axis, int row, int *first, int *last)
 {
     const int lower_cell = (row + axis.cell / 2) / axis.cell;
-    *first = TC_MAX(lower_cell - 1, 0) / 2;
-    *last = TC_MIN(lower_cell, axis.cells - 1) / 2;
+    *first = axis.cells > SEAT_SLOTS ? TC_MAX(lower_cell - 1, 0) / SEAT_SLOTS : 0;
+    *last = axis.cells > SEAT_SLOTS ? TC_MIN(lower_cell, axis.cells - 1) / SEAT_SLOTS : 0;
 }
 
-/* Adds row y of the tile to the block rows from `first` to `last`, which it lies in. */
-static void add_votes(const tile_work *work, int y, int first, int last)
+/* Adds row y of the tile to the rows of blocks from `first` to `last`, which it lies in. */
+TC_INLINE void tally_row(const tile_work *work, int y, int first, int last)
 {
-    ballot ballots[2];
-    int count = 0;
     for (int block_row = first; block_row <= last; block_row++) {
         const int row = y - block_row * work->shape->y.stride;
         int pair = 0, last_pair = 0;
         for (pairs_of_row(work->shape->y, row, &pair, &last_pair); pair <= last_pair; pair++) {
-            float *sums = sums_of(work, block_row, pair);
-            if (row == tc_hog_cell_begin(work->shape->y, 2 * pair))
-                memset(sums, 0, work->sums_length * sizeof *sums);
-            const float upper = row_weight(work, 2 * pair, row);
-            const float lower = row_weight(work, 2 * pair + 1, row);
-            ballots[count++] = (ballot){sums, {upper, lower, upper, lower}};
-            if (count == 2) {
-                add_votes_to(work->votes, ballots, 2);
-                count = 0;
-            }
+            const int seat = seat_of(work, block_row, pair);
+            tally *to = &work->tallies[seat / SEATS_PER_TALLY];
+            const float upper = row_weight(work, SEAT_SLOTS * pair, row);
+            const float lower = row_weight(work, SEAT_SLOTS * pair + 1, row);
+            to->weights += seat % SEATS_PER_TALLY ? (tc_quad){0, 0, upper, lower}
+                                                  : (tc_quad){upper, lower, 0, 0};
+            to->votes = true;
         }
     }
-    if (count == 1)
-        add_votes_to(work->votes, ballots, 1);
+    for (tally *to = work->tallies; to < work->tallies + work->tally_count; to++) {
+        if (to->votes)
+            add_votes(work->votes, to->column_sums, to->weights);
+        to->weights = (tc_quad){0};
+        to->votes = false;
+    }
 }
 
-/* Fills the cell sums, for column u of each block's cells. */
-static void sum_across_cells(const tile_work *work, const float *sums, int u)
+/* Adds the columns of cell u of a block to those of its sums that are `kept`. */
+TC_INLINE void sum_across_cell(const tile_work *work, const float *columns, int u, tc_vs32 kept,
+                               float *sums)
 {
     const tc_hog_axis axis = work->shape->x;
     const float *weights = work->table + tc_hog_cell_weights(axis, u);
-    const int begin = tc_hog_cell_begin(axis, u), end = tc_hog_cell_end(axis, u);
-    const ptrdiff_t pitch = column_pitch(work->shape), chunk = (ptrdiff_t)FOLD_VECTORS * LANES;
-    float *to = work->cell_sums;
-    for (int block = 0; block < work->blocks; block++, sums += axis.stride * pitch)
-        for (ptrdiff_t first = 0; first < pitch; first += chunk, to += chunk) {
-            tc_vf32 totals[FOLD_VECTORS] = {{0}};
-            for (int x = begin; x < end; x++) {
-                TC_UNROLL
-                for (ptrdiff_t i = 0; i < FOLD_VECTORS; i++)
-                    totals[i] = tc_vmad_f32(tc_vload_f32(sums + x * pitch + first + i * LANES),
-                                            tc_vsplat_f32(weights[x]), totals[i]);
-            }
+    const ptrdiff_t pitch = column_pitch(work->shape);
+    for (ptrdiff_t first = 0; first < pitch; first += FOLD_FLOATS) {
+        tc_vf32 totals[FOLD_VECTORS];
+        TC_UNROLL
+        for (ptrdiff_t i = 0; i < FOLD_VECTORS; i++)
+            totals[i] = (tc_vf32)(tc_vload_s32(sums + first + i * LANES) & kept);
+        for (int x = tc_hog_cell_begin(axis, u); x < tc_hog_cell_end(axis, u); x++) {
             TC_UNROLL
             for (ptrdiff_t i = 0; i < FOLD_VECTORS; i++)
-                tc_vstore_f32(to + i * LANES, totals[i]);
+                totals[i] = tc_vmad_f32(tc_vload_f32(columns + x * pitch + first + i * LANES),
+                                        tc_vsplat_f32(weights[x]), totals[i]);
         }
-}
-
-/* Moves the sums of one cell of a pair to their place in each block's histogram. */
-static void place_cells(const tile_work *work, const float *from, float *to)
-{
-    const ptrdiff_t bins = work->shape->bins;
-    for (int block = 0; block < work->blocks; block++) {
-        ptrdiff_t b = 0;
-        for (; b + 4 <= bins; b += 4) {
-            const quad low = *(const quad *)(from + 2 * b),
-                       high = *(const quad *)(from + 2 * b + 4);
-            *(quad *)(to + b) = (quad){low[0], low[2], high[0], high[2]};
-        }
-        for (; b < bins; b++)
-            to[b] = from[2 * b];
-        to[0] = from[0] + from[2 * bins];
-        from += work->cell_length;
-        to += work->histogram_length;
+        TC_UNROLL
+        for (ptrdiff_t i = 0; i < FOLD_VECTORS; i++)
+            tc_vstore_f32(sums + first + i * LANES, totals[i]);
     }
 }
 
-static void finish_pair(const tile_work *work, int block_row, int pair)
+/* Moves a tally's column sums into its cell sums. */
+TC_INLINE void fold_columns(const tile_work *work, const tally *from)
+{
+    const tc_hog_axis axis = work->shape->x;
+    const tc_vs32 kept = tc_viota_s32() % SLOTS / SEAT_SLOTS != from->spent_seat;
+    const float *columns = from->column_sums;
+    float *sums = from->cell_sums;
+    for (int block = 0; block < work->blocks; block++) {
+        for (int u = 0; u < axis.cells; u++, sums += work->cell_length)
+            sum_across_cell(work, columns, u, kept, sums);
+        columns += (ptrdiff_t)axis.stride * column_pitch(work->shape);
+    }
+    memset(from->column_sums, 0, (size_t)work->sums_length * sizeof(float));
+}
+
+/* Copies the bins of a seat's one or two cells to where they follow each other in a histogram. */
+TC_INLINE void place_cells(const float *from, ptrdiff_t bins, bool both, float *upper)
+{
+    float *lower = upper + bins;
+    ptrdiff_t b = 0;
+    for (; both && b + 4 <= bins; b += 4) {
+        const float *at = from + SLOTS * b;
+        const tc_quad first = tc_load_couples(at, at + SLOTS);
+        const tc_quad second =
+            tc_load_couples(at + 2 * (ptrdiff_t)SLOTS, at + 3 * (ptrdiff_t)SLOTS);
+        *(tc_quad *)(upper + b) = tc_every_other(first, second, 0);
+        *(tc_quad *)(lower + b) = tc_every_other(first, second, 1);
+    }
+    for (int cell = 0; cell <= both; cell++, from++, upper = lower) {
+        for (ptrdiff_t rest = b; rest < bins; rest++)
+            upper[rest] = from[SLOTS * rest];
+        upper[0] = from[0] + from[SLOTS * bins];
+    }
+}
+
+/* Rows of blocks outside the tile fold the tally too, so that sums are rounded at the same points
+ * however a sheet is cut into tiles. */
+TC_INLINE void finish_pair(const tile_work *work, int block_row, int pair, bool in_tile)
 {
     const tc_hog_shape *shape = work->shape;
-    for (int u = 0; u < shape->x.cells; u++) {
-        sum_across_cells(work, sums_of(work, block_row, pair), u);
-        for (int v = 2 * pair; v < TC_MIN(2 * pair + 2, shape->y.cells); v++)
-            place_cells(work, work->cell_sums + v % 2,
-                        histograms_of(work, block_row) +
-                            (ptrdiff_t)(u * shape->y.cells + v) * shape->bins);
-    }
+    const int seat = seat_of(work, block_row, pair), v = SEAT_SLOTS * pair;
+    tally *from = &work->tallies[seat / SEATS_PER_TALLY];
+    fold_columns(work, from);
+    from->spent_seat = in_tile ? seat % SEATS_PER_TALLY : -1;
+    if (!in_tile)
+        return;
+    const float *sums = from->cell_sums + (ptrdiff_t)from->spent_seat * SEAT_SLOTS;
+    float *histogram = histograms_of(work, block_row);
+    for (int block = 0; block < work->blocks; block++, histogram += work->histogram_length)
+        for (int u = 0; u < shape->x.cells; u++, sums += work->cell_length)
+            place_cells(sums, shape->bins, v + 1 < shape->y.cells,
+                        histogram + (ptrdiff_t)(u * shape->y.cells + v) * shape->bins);
 }
 
 TC_INLINE tc_vf32 clipped(const float *values, float scale, float clip)
@@ -218,7 +250,7 @@ TC_INLINE float inverse_norm(const float *values, size_t length, float scale, fl
 }
 
 /* Each stage has its own loop over the blocks, so that their long chains of latencies overlap. */
-static void normalise(const tile_work *work, const float *histograms, float *to, int64_t step)
+TC_INLINE void normalise(const tile_work *work, const float *histograms, float *to, int64_t step)
 {
     const size_t length = (size_t)work->shape->block_length, pitch = work->histogram_length;
     const size_t blocks = (size_t)work->blocks;
@@ -241,46 +273,72 @@ static void normalise(const tile_work *work, const float *histograms, float *to,
     }
 }
 
-/* Finishes the cells and the blocks of a block row whose last row of pixels is `row`. */
-static void finish_row(const tile_work *work, int block_row, int row, float *to, int64_t step)
+/* Finishes the pairs of a row of blocks that end with its row of pixels `row`. */
+TC_INLINE void finish_pairs(const tile_work *work, int block_row, int row, bool in_tile)
 {
     const tc_hog_axis axis = work->shape->y;
     int pair = 0, last_pair = 0;
     for (pairs_of_row(axis, row, &pair, &last_pair); pair <= last_pair; pair++)
-        if (row + 1 == tc_hog_cell_end(axis, 2 * pair + 1))
-            finish_pair(work, block_row, pair);
-    if (row + 1 == axis.block)
-        normalise(work, histograms_of(work, block_row), to, step);
+        if (row + 1 == tc_hog_cell_end(axis, SEAT_SLOTS * pair + 1))
+            finish_pair(work, block_row, pair, in_tile);
 }
 
-static void make_blocks(const tc_hog_cpu_sheet *sheet, tc_hog_tile tile, void *workspace)
+TC_INLINE void make_blocks_of(const tc_hog_shape *shape, const tc_hog_cpu_sheet *sheet,
+                              tc_hog_tile tile, void *workspace)
 {
-    const tc_hog_shape *shape = &sheet->job->shape;
     const tc_hog_places places = sheet->places;
     const int left = sheet->sheet.x + tile.column * shape->x.stride;
     const int top = sheet->sheet.y + tile.row * shape->y.stride;
     float *to = sheet->blocks + places.first + tile.row * places.row + tile.column * places.column;
 
-    tile_work work = {.table = sheet->job->hog->table};
-    lay_out(&work, shape, (tc_hog_size){tile.columns, tile.rows}, 0, workspace);
-    /* Vectors run past the ends of rows and histograms, where they must find zeros. */
-    memset(workspace, 0, (size_t)((char *)work.column_sums - (char *)workspace));
-    aim_sampler(&work.rows, sheet, left, work.votes.columns);
+    tile_work work = {.table = sheet->job->hog->table, .first_row = tile.row};
+    sampler rows;
+    measure_tile(&work, shape, tile.columns);
+    lay_out(&work, &rows, 0, workspace);
+    aim_sampler(&rows, sheet, left - 1);
     for (int x = 0; x < work.votes.columns; x++)
         work.votes.last_channel_wins[x] =
             tc_hog_last_channel_wins(sheet->sheet, sheet->common, left + x);
 
-    sample_row(&work.rows, top - 1);
-    sample_row(&work.rows, top);
-    for (int y = 0, first = 0, last = 0; first < tile.rows; y++) {
-        last += last + 1 < tile.rows && y == (last + 1) * shape->y.stride;
-        sample_row(&work.rows, top + y + 1);
-        cast_votes(&work.rows, work.votes);
-        add_votes(&work, y, first, last);
+    sample_row(&rows, top - 1);
+    sample_row(&rows, top);
+    const tc_hog_axis down = shape->y;
+    int first = -((down.block - 1) / down.stride), last = 0; /* the rows of blocks that y lies in */
+    for (int y = 0; first < tile.rows; y++) {
+        sample_row(&rows, top + y + 1);
+        cast_votes(&rows, work.votes);
+        tally_row(&work, y, TC_MAX(first, 0), TC_MIN(last, tile.rows - 1));
         for (int j = first; j <= last; j++)
-            finish_row(&work, j, y - j * shape->y.stride, to + j * places.row, places.column);
-        first += y + 1 == first * shape->y.stride + shape->y.block;
+            finish_pairs(&work, j, y - j * down.stride, j >= 0 && j < tile.rows);
+        const bool ends = y + 1 == first * down.stride + down.block;
+        if (ends && first >= 0)
+            normalise(&work, histograms_of(&work, first), to + first * places.row, places.column);
+        first += ends;
+        last += y + 1 == (last + 1) * down.stride;
     }
+}
+
+TC_INLINE void set_usual(tc_hog_axis *axis)
+{
+    axis->cell = axis->stride = TC_HOG_USUAL_CELL;
+    axis->cells = 2;
+    axis->block = 2 * TC_HOG_USUAL_CELL;
+}
+
+/* The same code is compiled a second time with the usual blocks' sizes as constants. */
+static void make_blocks(const tc_hog_cpu_sheet *sheet, tc_hog_tile tile, void *workspace)
+{
+    const tc_hog_shape shape = sheet->job->shape;
+    if (!tc_hog_has_usual_blocks(&shape)) {
+        make_blocks_of(&shape, sheet, tile, workspace);
+        return;
+    }
+    tc_hog_shape usual = shape;
+    set_usual(&usual.x);
+    set_usual(&usual.y);
+    usual.bins = TC_HOG_USUAL_BINS;
+    usual.block_length = 4 * TC_HOG_USUAL_BINS;
+    make_blocks_of(&usual, sheet, tile, workspace);
 }
 
 const tc_hog_block_loops TC_ISA_NAME(tc_hog_blocks_cpu) = {workspace_bytes, make_blocks};

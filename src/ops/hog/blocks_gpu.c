@@ -9,16 +9,6 @@ extern const tc_program tc_hog_usual_blocks_program, tc_hog_gradients_program,
 #define TILES_PER_UNIT 16
 #define FEWEST_TILE_ROWS 2
 
-static bool is_usual(tc_hog_axis axis)
-{
-    return axis.cell == TC_HOG_USUAL_CELL && axis.stride == TC_HOG_USUAL_CELL && axis.cells == 2;
-}
-
-bool tc_hog_has_usual_blocks(const tc_hog_shape *shape)
-{
-    return is_usual(shape->x) && is_usual(shape->y) && shape->bins == TC_HOG_USUAL_BINS;
-}
-
 static const char *variant_for(const tc_hog_pass *pass)
 {
     return pass->common.channels == 1 ? "grey" : "colour";

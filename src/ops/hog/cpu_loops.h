@@ -6,6 +6,7 @@
 
 /* A task's tile of blocks is about this wide, so that its sums stay in the nearest cache. */
 #define TC_HOG_CPU_TILE_PIXELS 128
+#define TC_HOG_CPU_MOST_TILE_ROWS 32
 
 /* One sheet of one image, and where its blocks are. */
 typedef struct tc_hog_cpu_sheet {
@@ -19,8 +20,9 @@ typedef struct tc_hog_cpu_sheet {
 } tc_hog_cpu_sheet;
 
 typedef struct tc_hog_block_loops {
-    /* The memory that one thread needs for tiles up to a size, on images up to a row's length. */
-    size_t (*workspace_bytes)(const tc_hog_shape *shape, tc_hog_size tile, size_t row_bytes);
+    /* The memory that one thread needs for tiles of up to `blocks` across, on images up to a row's
+     * length. */
+    size_t (*workspace_bytes)(const tc_hog_shape *shape, int blocks, size_t row_bytes);
     void (*make_blocks)(const tc_hog_cpu_sheet *sheet, tc_hog_tile tile, void *workspace);
 } tc_hog_block_loops;
 

@@ -34,9 +34,6 @@ static inline tc_launch tc_hog_launch(const tc_hog_gpu_work *work, const tc_spre
                        .starts_early = true};
 }
 
-/* Whether blocks of this shape need no gradients in memory. */
-bool tc_hog_has_usual_blocks(const tc_hog_shape *shape);
-
 tc_status tc_hog_launch_blocks(const tc_hog_gpu_work *work);
 
 /* Chooses how to score, and puts the weights on the device. */

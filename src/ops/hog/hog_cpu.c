@@ -11,7 +11,6 @@
 /* Tiles of blocks repeat the rows that they share, so they are as tall as the threads allow. */
 #define TILES_PER_THREAD 8
 #define FEWEST_TILE_ROWS 4
-#define MOST_TILE_ROWS 32
 
 #define WINDOW_TILE_COLUMNS 32
 #define WINDOW_TILE_ROWS 12
@@ -122,8 +121,8 @@ static void choose_threads_and_tile(cpu_work *work)
                                        PIXELS_PER_THREAD);
     const double rows = blocks / work->tile.width / (work->threads * TILES_PER_THREAD);
     work->tile.height = work->threads == 1
-                            ? MOST_TILE_ROWS
-                            : (int32_t)TC_CLAMP(rows, FEWEST_TILE_ROWS, MOST_TILE_ROWS);
+                            ? TC_HOG_CPU_MOST_TILE_ROWS
+                            : (int32_t)TC_CLAMP(rows, FEWEST_TILE_ROWS, TC_HOG_CPU_MOST_TILE_ROWS);
 }
 
 static tc_status make_blocks(cpu_work *work)
@@ -134,8 +133,9 @@ static tc_status make_blocks(cpu_work *work)
     for (size_t i = 0; i < tc_batch_shapes(pass->images); i++)
         row_bytes = TC_MAX(row_bytes, tc_row_bytes(&pass->images.images[i]));
     choose_threads_and_tile(work);
-    work->workspace_bytes = TC_ISA_PICK(cpu->isa, tc_hog_blocks_cpu)
-                                ->workspace_bytes(&work->job->shape, work->tile, (size_t)row_bytes);
+    work->workspace_bytes =
+        TC_ISA_PICK(cpu->isa, tc_hog_blocks_cpu)
+            ->workspace_bytes(&work->job->shape, work->tile.width, (size_t)row_bytes);
     work->workspaces = tc_cpu_scratch(cpu, (size_t)work->threads, work->workspace_bytes);
     if (!work->workspaces)
         return TC_ERR_MEMORY;

@@ -35,6 +35,21 @@ typedef struct tc_hog_shape {
 #define TC_HOG_TAP_ONE (1 << TC_HOG_TAP_BITS)
 #define TC_HOG_TAP_ROUNDING (TC_HOG_TAP_ONE * TC_HOG_TAP_ONE / 2)
 
+/* The usual blocks, which have code of their own, are 2 x 2 such cells, one cell apart. */
+#define TC_HOG_USUAL_CELL 8
+#define TC_HOG_USUAL_BINS 9
+
+TC_INLINE bool tc_hog_is_usual_axis(tc_hog_axis axis)
+{
+    return axis.cell == TC_HOG_USUAL_CELL && axis.stride == TC_HOG_USUAL_CELL && axis.cells == 2;
+}
+
+TC_INLINE bool tc_hog_has_usual_blocks(const tc_hog_shape *shape)
+{
+    return tc_hog_is_usual_axis(shape->x) && tc_hog_is_usual_axis(shape->y) &&
+           shape->bins == TC_HOG_USUAL_BINS;
+}
+
 /* The pixels of a block that vote for a cell: from the previous cell's middle to the next one's. */
 TC_INLINE tc_s32 tc_hog_cell_begin(tc_hog_axis axis, tc_s32 cell)
 {

@@ -12,12 +12,10 @@
 
 /* walk.h: a group walks down this many columns of pixels, a step of rows at a time. */
 #define TC_HOG_WALK_COLUMNS 64
-#define TC_HOG_WALK_STEP 8
+#define TC_HOG_WALK_STEP TC_HOG_USUAL_CELL
 #define TC_HOG_WALK_MAX_STEPS 17
 
-/* usual_blocks.cl: blocks of 2 x 2 cells, one cell apart. */
-#define TC_HOG_USUAL_CELL TC_HOG_WALK_STEP
-#define TC_HOG_USUAL_BINS 9
+/* usual_blocks.cl, whose cells are one step high. */
 #define TC_HOG_USUAL_TILE_COLUMNS (TC_HOG_WALK_COLUMNS / TC_HOG_USUAL_CELL - 1)
 
 /* The weight of each row of such a block, for its upper and its lower cells. */
@@ -44,7 +42,6 @@ typedef struct tc_hog_row_weights {
 
 /* windows.cl */
 #define TC_HOG_WINDOW_THREADS 256
-#define TC_HOG_COPIES_PER_THREAD 8
 #define TC_HOG_SPARSE_TILE_COLUMNS (TC_HOG_WINDOW_THREADS / 32)
 #define TC_HOG_POSTED_HITS 1023 /* those that reach the host along with their count */
 

@@ -2,70 +2,82 @@
 #include "ops/hog/report.h"
 
 #define THREADS TC_HOG_WINDOW_THREADS
-#define COPIES TC_HOG_COPIES_PER_THREAD
+#define COPIES_IN_FLIGHT 4
+#define LINE_FLOATS 32
 
-/* Copies one float, or four, of COPIES windows that are `spacing` apart. A group's windows are
- * neighbours, so most of its loads are served by the nearest cache. */
-TC_INLINE void copy_across_windows(TC_GLOBAL const float *TC_RESTRICT from, tc_s64 from_step,
-                                   TC_GLOBAL float *TC_RESTRICT to, tc_s64 to_step, int windows,
-                                   int spacing, bool wide)
+/* The descriptors of a tile, which are neighbours: so the nearest cache serves most loads. */
+typedef struct descriptor_tile {
+    TC_GLOBAL const float *blocks;
+    TC_GLOBAL float *descriptors;
+    tc_s64 block_step, descriptor_step; /* from one window to the next */
+    tc_hog_runs runs;
+    tc_u32 length, values;
+} descriptor_tile;
+
+/* Copies in units of one float, or four. */
+TC_INLINE void copy_descriptors(descriptor_tile tile, tc_u32 unit)
 {
-    tc_f32x4 values[COPIES];
-    TC_UNROLL
-    for (int i = 0; i < COPIES; i++) {
-        TC_GLOBAL const float *place = from + TC_MIN(i * spacing, windows - 1) * from_step;
-        if (wide)
-            values[i] = *(TC_GLOBAL const tc_f32x4 *)place;
-        else
-            values[i].x = *place;
-    }
-    TC_UNROLL
-    for (int i = 0; i < COPIES; i++) {
-        TC_GLOBAL float *place = to + i * spacing * to_step;
-        if (i * spacing < windows && wide)
-            *(TC_GLOBAL tc_f32x4 *)place = values[i];
-        else if (i * spacing < windows)
-            *place = values[i].x;
+    /* A warp's stores begin with a cache line, so that none writes a part of one. */
+    const tc_u32 lead = (tc_u32)((tc_u64)tile.descriptors / sizeof(float) % LINE_FLOATS);
+    const tc_u32 step = THREADS * unit;
+    for (tc_u32 first = (tc_u32)tc_thread() * unit; first < lead + tile.values;
+         first += COPIES_IN_FLIGHT * step) {
+        tc_f32x4 values[COPIES_IN_FLIGHT];
+        TC_GLOBAL float *to[COPIES_IN_FLIGHT];
+        TC_UNROLL
+        for (int i = 0; i < COPIES_IN_FLIGHT; i++) {
+            const tc_u32 place = TC_MIN(first + i * step - lead, tile.values - unit);
+            const tc_u32 window = place / tile.length, value = place % tile.length;
+            const tc_u32 run = value / (tc_u32)tile.runs.length,
+                         within = value % (tc_u32)tile.runs.length;
+            TC_GLOBAL const float *from =
+                tile.blocks + window * tile.block_step + run * tile.runs.step + within;
+            to[i] = tile.descriptors + window * tile.descriptor_step + value;
+            if (unit == 4)
+                values[i] = *(TC_GLOBAL const tc_f32x4 *)from;
+            else
+                values[i].x = *from;
+        }
+        TC_UNROLL
+        for (int i = 0; i < COPIES_IN_FLIGHT; i++) {
+            if (first + i * step - lead >= tile.values)
+                continue;
+            if (unit == 4)
+                tc_store_streaming((TC_GLOBAL tc_f32x4 *)to[i], values[i]);
+            else
+                *to[i] = values[i].x;
+        }
     }
 }
 
-/* A tile has COPIES * `spacing` windows. `unit` is 4 if every run is aligned for that, else 1. */
+/* `wide` says that every run is aligned to four floats. */
 TC_KERNEL(THREADS)
-tc_hog_descriptors(TC_HOG_PASS_PARAMETERS, TC_GLOBAL const float *TC_RESTRICT blocks, int spacing,
-                   int unit, TC_BUFFER_PARAMETERS(out))
+tc_hog_descriptors(TC_HOG_PASS_PARAMETERS, TC_GLOBAL const float *TC_RESTRICT blocks,
+                   int tile_columns, int wide, TC_BUFFER_PARAMETERS(out))
 {
     tc_await_previous_kernel();
     const tc_part part = TC_PART(tiles, tc_group_x());
     const tc_hog_sheet sheet = sheet_table[part.image];
-    const tc_hog_tile tile =
-        tc_hog_tile_at(sheet.window_columns, sheet.window_rows, COPIES * spacing, 1, part.index);
+    const tc_hog_tile windows =
+        tc_hog_tile_at(sheet.window_columns, sheet.window_rows, tile_columns, 1, part.index);
     const tc_hog_places places = tc_hog_places_of(sheet, sheets, tc_group_y(), shape.block_length);
-    const tc_hog_runs runs = tc_hog_runs_of(shape, sheets, places);
-    const tc_u32 length = (tc_u32)(runs.count * runs.length);
-    TC_GLOBAL float *descriptors =
-        TC_BUFFER_AT(float, out) +
-        tc_hog_window_number(sheet, sheets, tc_group_y(), tile.column, tile.row) * length;
-    if (sheet.columns == 0) {
-        for (tc_u32 i = (tc_u32)tc_thread(); i < length; i += THREADS)
-            descriptors[i] = 0;
-        return;
-    }
-
-    blocks += tc_hog_window_place(places, sheets, tile.column, tile.row);
-    const tc_s64 from_step = sheets.window_step_x * places.column;
-    const tc_s64 to_step = (tc_s64)sheet.window_column_step * length;
-    const tc_u32 end = (tc_u32)TC_MIN(spacing, tile.columns) * length;
-    for (tc_u32 i = (tc_u32)(tc_thread() * unit); i < end; i += (tc_u32)(THREADS * unit)) {
-        const tc_u32 window = i / length, value = i % length;
-        const tc_u32 run = value / (tc_u32)runs.length, within = value % (tc_u32)runs.length;
-        TC_GLOBAL const float *from = blocks + window * from_step + run * runs.step + within;
-        TC_GLOBAL float *to = descriptors + window * to_step + value;
-        const int windows = tile.columns - (int)window;
-        if (unit == 4)
-            copy_across_windows(from, from_step, to, to_step, windows, spacing, true);
-        else
-            copy_across_windows(from, from_step, to, to_step, windows, spacing, false);
-    }
+    const tc_s64 first =
+        tc_hog_window_number(sheet, sheets, tc_group_y(), windows.column, windows.row);
+    descriptor_tile tile;
+    tile.runs = tc_hog_runs_of(shape, sheets, places);
+    tile.length = (tc_u32)(tile.runs.count * tile.runs.length);
+    tile.values = (tc_u32)windows.columns * tile.length;
+    tile.blocks = blocks + tc_hog_window_place(places, sheets, windows.column, windows.row);
+    tile.block_step = sheets.window_step_x * places.column;
+    tile.descriptors = TC_BUFFER_AT(float, out) + first * tile.length;
+    tile.descriptor_step = (tc_s64)sheet.window_column_step * tile.length;
+    if (sheet.columns == 0)
+        for (tc_u32 i = (tc_u32)tc_thread(); i < tile.length; i += THREADS)
+            tile.descriptors[i] = 0;
+    else if (wide)
+        copy_descriptors(tile, 4);
+    else
+        copy_descriptors(tile, 1);
 }
 
 /* Scores windows that share few blocks: a warp for each. */

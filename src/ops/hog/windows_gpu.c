@@ -10,8 +10,8 @@ extern const tc_program tc_hog_windows_program, tc_hog_dense_scores_program;
 #define DENSE_MAX_ROW_VALUES (INT32_MAX / (TC_HOG_DENSE_BAND + TC_HOG_TALL_PATCH_ROWS))
 #define DENSE_MAX_BLOCKS INT32_MAX
 
-/* A group copies at least this many floats, so that short descriptors keep its threads busy. */
-#define DESCRIPTOR_TILE_VALUES 16384
+/* A group copies about this many floats: few, so that the groups at work write close together. */
+#define DESCRIPTOR_TILE_VALUES 8192
 
 static size_t patch_count(const tc_hog_shape *shape, tc_hog_size patch)
 {
@@ -135,18 +135,16 @@ tc_status tc_hog_launch_scores(const tc_hog_gpu_work *work)
 
 tc_status tc_hog_launch_descriptors(const tc_hog_gpu_work *work)
 {
-    const size_t copied = tc_hog_descriptor_length(work->job->hog) * TC_HOG_COPIES_PER_THREAD;
-    const int spacing = (int)TC_CEIL_DIV(DESCRIPTOR_TILE_VALUES, copied);
-    const bool aligned = work->job->shape.block_length % 4 == 0 &&
-                         tc_gpu_offset(work->results) % (4 * (int64_t)sizeof(float)) == 0;
-    const int unit = aligned ? 4 : 1;
+    const size_t length = tc_hog_descriptor_length(work->job->hog);
+    const tc_hog_size tile = {(int32_t)TC_MAX(DESCRIPTOR_TILE_VALUES / length, 1), 1};
+    const int wide = work->job->shape.block_length % 4 == 0 &&
+                     tc_gpu_offset(work->results) % (4 * (int64_t)sizeof(float)) == 0;
     tc_spread tiles;
-    TC_TRY(tc_hog_tile_windows(work->call, work->pass,
-                               (tc_hog_size){TC_HOG_COPIES_PER_THREAD * spacing, 1}, &tiles));
+    TC_TRY(tc_hog_tile_windows(work->call, work->pass, tile, &tiles));
     const tc_launch launch = tc_hog_launch(work, &tiles, &tc_hog_windows_program,
                                            "tc_hog_descriptors", TC_HOG_WINDOW_THREADS);
     return TC_LAUNCH(work->call->gpu, &launch, TC_HOG_PASS(work, tiles), TC_SCRATCH(work->blocks),
-                     TC_VALUE(spacing), TC_VALUE(unit), TC_BUFFER(work->results));
+                     TC_VALUE(tile.width), TC_VALUE(wide), TC_BUFFER(work->results));
 }
 
 tc_status tc_hog_fetch_hits(const tc_hog_gpu_work *work)
