@@ -12,6 +12,9 @@
 /* Train descriptors that stay in the cache while each panel passes over them. */
 #define CACHED_TRAINS (16 * TILE_TRAINS)
 
+/* Among the first few, a branch on whether one is a new neighbour costs more than it saves. */
+#define UNPREDICTABLE_TRAINS 16
+
 typedef struct query_block {
     const tc_search *search;
     tc_range queries;
@@ -86,7 +89,9 @@ TC_INLINE void measure(const tc_search *search, int64_t query, int64_t train, tc
         return;
     const float square = squared_distance(values_of(search->query, query),
                                           values_of(search->train, train), search->query->length);
-    *best = tc_with_rank(*best, tc_rank_of(square, (tc_u32)train));
+    const tc_rank rank = tc_rank_of(square, (tc_u32)train);
+    if (train < UNPREDICTABLE_TRAINS || rank < best->second)
+        *best = tc_with_rank(*best, rank);
 }
 
 static void update_limit(query_block *block, int slot)
