@@ -209,7 +209,6 @@ static void *work_through(void *argument)
         picture_clear(&j->input);
         finish_job(b, j);
     }
-    vips_thread_shutdown();
     return NULL;
 }
 
@@ -260,16 +259,17 @@ static GAsyncQueue *open_contexts(const char *device, int workers, int threads)
     return contexts;
 }
 
-/* The caller is one of the workers, so the work gets done even if no thread can start. */
+/* libvips reuses its buffers only on threads that it starts. If none starts, this one works. */
 static void run_workers(batch *b, int workers)
 {
-    GThread *threads[MAX_THREADS] = {0};
-    for (int i = 1; i < workers; i++)
-        threads[i] = g_thread_try_new("worker", work_through, b, NULL);
-    work_through(b);
-    for (int i = 1; i < workers; i++)
-        if (threads[i])
-            g_thread_join(threads[i]);
+    GThread *threads[MAX_THREADS];
+    int started = 0;
+    while (started < workers && (threads[started] = vips_g_thread_new("worker", work_through, b)))
+        started++;
+    if (started == 0)
+        work_through(b);
+    while (started > 0)
+        g_thread_join(threads[--started]);
 }
 
 int run_batch(const settings *given, const task *work)
