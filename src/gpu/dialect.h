@@ -96,5 +96,7 @@ typedef float4 tc_f32x4;
 #include "gpu/dialect/floats.h"
 #include "gpu/dialect/matrix.h"
 #include "gpu/dialect/ordering.h"
+#include "gpu/dialect/streaming.h"
+#include "gpu/dialect/wide.h"
 
 #endif

@@ -45,4 +45,7 @@ def placed(generator, image, device):
         return None
     if generator.random() < 0.5:
         return tercel.to_device(image, device)
-    return embedded(image, device, *map(int, generator.integers(0, 18, 2)))
+    left, right = map(int, generator.integers(0, 18, 2))
+    if generator.random() < 0.5:  # a stride that keeps every row at the same alignment
+        right += -(left + image.shape[1] + right) % 16
+    return embedded(image, device, left, right)

@@ -27,7 +27,6 @@ static const tc_reducer reducer = {
     .pick_loop = pick_loop,
     .program = &tc_moments_program,
     .kernel = "tc_image_moments",
-    .groups_per_unit = TC_MOMENTS_GROUPS_PER_UNIT,
     .floats_need_fp64 = true,
 };
 

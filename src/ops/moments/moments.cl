@@ -2,6 +2,7 @@
  * narrow numbers about its own corner. It then moves those sums to the image's origin, in cells. */
 #include "ops/moments/moments_math.h"
 #include "ops/reduce/chunks.h"
+#include "ops/reduce/merging.h"
 
 #define RULE tc_moments_rule(TC_PIXEL_IS_FLOAT)
 
@@ -9,10 +10,6 @@
  */
 #define MAX_STRIP_ROWS 32u
 #define USUAL_STRIP_ROWS 30u
-
-/* How many chunks a thread has under way. */
-#define SIMPLE_DEPTH 8
-#define GENERAL_DEPTH 4
 
 #if TC_PIXEL_IS_FLOAT
 #define MULTIPLY_ADD fma
@@ -33,46 +30,45 @@ typedef tc_s64 strip_sum;
 typedef tc_s64 chunk_sum, strip_sum;
 #endif
 
-TC_INLINE int power(int base, int exponent)
-{
-    return (exponent > 0 ? base : 1) * (exponent > 1 ? base : 1) * (exponent > 2 ? base : 1);
-}
-
 /* Each sum_chunk sets sums[p] to the sum of value * index^p. */
 #if TC_PIXEL_BYTES == 1
 
-/* One byte of index^p, for the four values of a word. */
-TC_INLINE tc_u32 weights_of_word(int word, int p, int byte)
-{
-    tc_u32 weights = 0;
-    TC_UNROLL
-    for (int i = 0; i < 4; i++)
-        weights |= tc_byte((tc_u32)power(4 * word + i, p), byte) << (8 * i);
-    return weights;
-}
-
 TC_INLINE void sum_chunk(tc_reduction_plan plan, const tc_u32 *words, chunk_sum *sums)
 {
+    /* The low bytes of index^p, and the high bytes of the cubes. */
+    const tc_u32 powers[][TC_CHUNK_WORDS] = {
+        {0x01010101, 0x01010101, 0x01010101, 0x01010101},
+        {0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c},
+        {0x09040100, 0x31241910, 0x79645140, 0xe1c4a990},
+        {0x1b080100, 0x57d87d40, 0x33e8d900, 0x2fb895c0},
+    };
+    const tc_u32 high_cubes[] = {0x00000000, 0x01000000, 0x05030202, 0x0d0a0806};
     const int sums_of_powers[] = {16, 120, 1240, 14400};
     const int bias = plan.binary ? 0 : (int)tc_byte(plan.sign_bits, 0);
     tc_u32 values[TC_CHUNK_WORDS];
     TC_UNROLL
     for (int i = 0; i < TC_CHUNK_WORDS; i++)
         values[i] = plan.binary ? tc_flag_bytes(words[i]) >> 7 : words[i] ^ plan.sign_bits;
+    tc_u32 high = 0;
+    TC_UNROLL
+    for (int i = 1; i < TC_CHUNK_WORDS; i++)
+        high = tc_dot4_u8(values[i], high_cubes[i], high);
     TC_UNROLL
     for (int p = 0; p <= TC_MAX_ORDER; p++) {
-        tc_u32 low = (tc_u32)(-bias * sums_of_powers[p]), high = 0;
+        tc_u32 sum = (tc_u32)(-bias * sums_of_powers[p]) + (p == 3 ? high << 8 : 0);
         TC_UNROLL
-        for (int i = 0; i < TC_CHUNK_WORDS; i++) {
-            low = tc_dot4_u8(values[i], weights_of_word(i, p, 0), low);
-            if (weights_of_word(i, p, 1))
-                high = tc_dot4_u8(values[i], weights_of_word(i, p, 1), high);
-        }
-        sums[p] = (chunk_sum)(low + (high << 8));
+        for (int i = 0; i < TC_CHUNK_WORDS; i++)
+            sum = tc_dot4_u8(values[i], powers[p][i], sum);
+        sums[p] = (chunk_sum)sum;
     }
 }
 
 #else
+
+TC_INLINE int power(int base, int exponent)
+{
+    return (exponent > 0 ? base : 1) * (exponent > 1 ? base : 1) * (exponent > 2 ? base : 1);
+}
 
 TC_INLINE chunk_sum value_at(tc_reduction_plan plan, const tc_u32 *words, int index)
 {
@@ -109,19 +105,23 @@ TC_INLINE void add_row(const chunk_sum *sums, int row, strip_sum *m)
     }
 }
 
-TC_INLINE void sum_strip(const tc_team *team, tc_reduction_plan plan, bool simple, tc_u32 x,
-                         tc_u32 y, int rows, strip_sum *m)
+TC_INLINE void sum_strip(const tc_team *team, tc_reduction_plan plan, tc_columns columns,
+                         tc_reading reading, tc_u32 x, tc_u32 y, int rows, strip_sum *m)
 {
-    const int depth = simple ? SIMPLE_DEPTH : GENERAL_DEPTH;
+    tc_walk walk = tc_start_walk(team, plan, columns, reading, x, y, 0, 1);
+    const int depth = tc_depth(reading, false);
+    tc_request requests[TC_MAX_DEPTH] = {{{{0}}}};
     TC_NO_UNROLL
     for (int row = 0; row < rows; row += depth) {
-        tc_request requests[SIMPLE_DEPTH];
         TC_UNROLL
-        for (int i = 0; i < depth; i++)
-            requests[i] = tc_request_chunk(team, plan, simple, row + i < rows, x, y + row + i);
+        for (int i = 0; i < TC_MAX_DEPTH; i++)
+            if (i < depth)
+                tc_request_chunk(&walk, plan, reading, row + i < rows, &requests[i]);
         TC_UNROLL
-        for (int i = 0; i < depth; i++) {
-            const tc_chunk chunk = tc_receive_chunk(team, plan, simple, &requests[i]);
+        for (int i = 0; i < TC_MAX_DEPTH; i++) {
+            if (i == depth || row + i >= rows)
+                break;
+            const tc_chunk chunk = tc_receive_chunk(&walk, plan, reading, &requests[i]);
             chunk_sum sums[TC_MAX_ORDER + 1];
             sum_chunk(plan, chunk.a, sums);
             add_row(sums, row + i, m);
@@ -135,40 +135,69 @@ TC_INLINE void add_strip(const tc_team *team, const strip_sum *m, tc_u32 x, tc_u
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
         cells[k] = CELL_OF(m[k]);
-    tc_shift_cells(RULE, cells, TC_X_AXIS, x * TC_CHUNK_VALUES);
+    tc_shift_cells(RULE, cells, TC_X_AXIS, x);
     tc_shift_cells(RULE, cells, TC_Y_AXIS, y);
+    if (!first) {
+        TC_UNROLL
+        for (int k = 0; k < TC_MOMENTS; k++)
+            cells[k] = tc_merge_cells(RULE, *tc_own_cell(team, k), cells[k]);
+    }
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
-        *tc_own_cell(team, k) =
-            first ? cells[k] : tc_merge_cells(RULE, *tc_own_cell(team, k), cells[k]);
+        *tc_own_cell(team, k) = cells[k];
 }
 
-/* The height that gives every thread the same number of strips, or just under. */
-TC_INLINE tc_u32 strip_rows(const tc_team *team, tc_u32 row_chunks)
+/* Threads take the strips of a grid in turn, in row-major order. */
+typedef struct strip_cursor {
+    tc_u32 column, band, columns, rows;
+} strip_cursor;
+
+/* The strips' height gives every thread the same number of them, or just under. */
+TC_INLINE strip_cursor first_strip(const tc_team *team, tc_u32 columns)
 {
-    const tc_u64 chunks = (tc_u64)row_chunks * team->height;
-    const tc_u64 turns = TC_CEIL_DIV(chunks, (tc_u64)team->ranks * USUAL_STRIP_ROWS);
-    const tc_u32 bands = max((tc_u32)(turns * team->ranks / row_chunks), 1u);
-    return min((max(team->height, 1u) - 1) / bands + 1, MAX_STRIP_ROWS);
+    const strip_cursor none = {0, team->height, 1, 1};
+    if (columns == 0 || team->height == 0)
+        return none;
+    const float side_by_side = (float)team->ranks / (float)columns;
+    const float turns = tc_floor((float)team->height / (side_by_side * USUAL_STRIP_ROWS)) + 1;
+    const tc_u32 bands = max((tc_u32)(turns * side_by_side), 1u);
+    const strip_cursor at = {team->rank % columns, team->rank / columns, columns,
+                             min((team->height - 1) / bands + 1, MAX_STRIP_ROWS)};
+    return at;
 }
 
-TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_MOMENTS_GROUPS_PER_UNIT)
-tc_image_moments(TC_REDUCTION_PARAMETERS)
+TC_INLINE void next_strip(const tc_team *team, strip_cursor *at)
+{
+    const tc_u32 place = at->column + team->ranks;
+    at->band += place / at->columns;
+    at->column = place % at->columns;
+}
+
+TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_image_moments(TC_REDUCTION_PARAMETERS)
 {
     TC_JOIN_TEAM(team, TC_MOMENTS);
     plan.has_b = false, plan.channels = 1;
-    const bool simple = tc_is_simple(&team, plan);
-    const tc_u32 row_chunks = tc_row_chunks(team.width), rows = strip_rows(&team, row_chunks);
-    tc_cursor at = tc_first_turn(&team, row_chunks);
+    const tc_columns columns = tc_divide_row(&team, plan);
+    const strip_cursor inner = first_strip(&team, columns.inner);
+    strip_cursor at = columns.outer ? first_strip(&team, columns.outer) : inner;
+    tc_start_reading(&team);
+
     bool first = true;
-    for (; (tc_u64)at.y * rows < team.height; tc_next_turn(&at), first = false) {
-        const tc_u32 y = at.y * rows;
-        strip_sum m[TC_MOMENTS] = {0};
-        if (simple)
-            sum_strip(&team, plan, true, at.x, y, (int)min(rows, team.height - y), m);
-        else
-            sum_strip(&team, plan, false, at.x, y, (int)min(rows, team.height - y), m);
-        add_strip(&team, m, at.x, y, first);
+    TC_NO_UNROLL
+    for (int outer = columns.outer > 0; outer >= 0; outer--, at = inner) {
+        for (; (tc_u64)at.band * at.rows < team.height; next_strip(&team, &at), first = false) {
+            const tc_u32 x = tc_chunk_start(columns, outer ? TC_OUTER : TC_INNER, at.column);
+            const tc_u32 y = at.band * at.rows;
+            const int rows = (int)min(at.rows, team.height - y);
+            strip_sum m[TC_MOMENTS] = {0};
+            if (outer)
+                sum_strip(&team, plan, columns, TC_OUTER, x, y, rows, m);
+            else if (columns.simple)
+                sum_strip(&team, plan, columns, TC_SIMPLE, x, y, rows, m);
+            else
+                sum_strip(&team, plan, columns, TC_INNER, x, y, rows, m);
+            add_strip(&team, m, x, y, first);
+        }
     }
     for (int k = 0; first && k < TC_MOMENTS; k++)
         *tc_own_cell(&team, k) = tc_make_cell(0, 0);

@@ -276,7 +276,7 @@ static void add_run(const tc_reduction_plan *plan, const pixel_run *run, tc_s64 
         tc_cell low[TC_MOMENTS];
         measure_run(run, UNSIGNED_VALUE, low);
         for (int k = 0; k < TC_MOMENTS; k++)
-            cells[k] = tc_merge_cells(RULE, tc_scale_cell(RULE, cells[k], 1 << 16), low[k]);
+            cells[k] = tc_add_multiple(RULE, low[k], cells[k], 1 << 16);
     }
     add_shifted(cells, TC_X_AXIS, x, band);
 }

@@ -7,9 +7,6 @@
 #define TC_MAX_ORDER 3
 #define TC_MOMENTS 10
 
-/* Groups of moments.cl that a compute unit holds at once. */
-#define TC_MOMENTS_GROUPS_PER_UNIT 2
-
 /* Where m_pq is in an array of raw moments: m00, m10, m01, m20, m11, m02, m30, m21, m12, m03. */
 #define TC_M(p, q) (((p) + (q)) * ((p) + (q) + 1) / 2 + (q))
 
@@ -48,8 +45,7 @@ TC_INLINE tc_rule tc_moments_rule(bool is_float)
 
 TC_INLINE void tc_shift_cells(tc_rule rule, tc_cell *m, int axis, tc_u32 distance)
 {
-    TC_FOR_EACH_SHIFT_STEP(
-        axis, m[to] = tc_merge_cells(rule, m[to], tc_scale_cell(rule, m[from], distance)))
+    TC_FOR_EACH_SHIFT_STEP(axis, m[to] = tc_add_multiple(rule, m[to], m[from], distance))
 }
 
 #if TC_HAS_FP64
@@ -118,8 +114,7 @@ TC_INLINE tc_all_moments tc_finish_moments(tc_rule rule, const tc_cell *cells, d
     tc_cell moved[TC_MOMENTS];
     TC_FOR_EACH_MOMENT(p, q)
     {
-        const tc_cell doubled = tc_scale_cell(rule, cells[TC_M(p, q)], 1u << (p + q));
-        moved[TC_M(p, q)] = (p + q) % 2 ? tc_negate_cell(rule, doubled) : doubled;
+        moved[TC_M(p, q)] = p + q ? tc_mirror_and_double(rule, cells[TC_M(p, q)], p + q) : cells[0];
         /* Sums skip the terms whose factor is zero, but NaN is to reach every moment. */
         const bool undefined = rule == TC_ADD_REALS && isnan(tc_bits_double(cells[0].high));
         all.raw[TC_M(p, q)] = tc_cell_value(rule, undefined ? cells[0] : cells[TC_M(p, q)]) * unit;

@@ -110,9 +110,8 @@ TC_INLINE void tc_sum_float_run(tc_label_plan plan, tc_run run, tc_u32 greatest_
     }
     TC_UNROLL
     for (int p = 0; p <= TC_MAX_ORDER; p++)
-        line[p] = tc_merge_cells(
-            TC_ADD_INTEGERS, tc_power_sum(low, p),
-            tc_scale_cell(TC_ADD_INTEGERS, tc_power_sum(high, p), 1u << TC_DIGIT_BITS));
+        line[p] = tc_add_multiple(TC_ADD_INTEGERS, tc_power_sum(low, p), tc_power_sum(high, p),
+                                  1u << TC_DIGIT_BITS);
 }
 
 TC_INLINE tc_u32 tc_survey_run(tc_value_format format, tc_run run)
@@ -151,9 +150,9 @@ TC_INLINE tc_tally tc_tally_run(tc_label_plan plan, tc_label_key key, tc_run run
     TC_FOR_EACH_MOMENT(along, across)
     {
         if (across > 0)
-            tally.sums[TC_M_ALONG(run.axis, along, across)] =
-                tc_scale_cell(TC_ADD_INTEGERS, tally.sums[TC_M_ALONG(run.axis, along, across - 1)],
-                              along_x ? run.y : run.x);
+            tally.sums[TC_M_ALONG(run.axis, along, across)] = tc_add_multiple(
+                TC_ADD_INTEGERS, tc_make_cell(0, 0),
+                tally.sums[TC_M_ALONG(run.axis, along, across - 1)], along_x ? run.y : run.x);
     }
     tally.sums[TC_AREA] = tc_make_cell(0, run.length);
     tally.maxima[TC_INVERTED_LEFT] = ~run.x;

@@ -6,6 +6,9 @@
 #define TC_OPS_REDUCE_CELL_H
 
 #include "core/portable.h"
+#if TC_IN_KERNEL
+#include "gpu/dialect.h"
+#endif
 
 typedef struct __attribute__((aligned(16))) tc_cell {
     tc_u64 low, high;
@@ -22,6 +25,18 @@ TC_INLINE tc_cell tc_make_cell(tc_u64 high, tc_u64 low)
     const tc_cell cell = {low, high};
     return cell;
 }
+
+#if !TC_IN_KERNEL
+TC_INLINE __uint128_t tc_bits_of_cell(tc_cell cell)
+{
+    return (__uint128_t)cell.high << 64 | cell.low;
+}
+
+TC_INLINE tc_cell tc_cell_of_bits(__uint128_t bits)
+{
+    return tc_make_cell((tc_u64)(bits >> 64), (tc_u64)bits);
+}
+#endif
 
 TC_INLINE tc_cell tc_integer_cell(tc_s64 value)
 {
@@ -68,37 +83,45 @@ TC_INLINE tc_cell tc_merge_cells(tc_rule rule, tc_cell a, tc_cell b)
         const bool second = tc_cell_is_less(a, b);
         return tc_make_cell(second ? b.high : a.high, second ? b.low : a.low);
     }
-    const tc_u64 low = a.low + b.low;
-    return tc_make_cell(a.high + b.high + (low < a.low), low);
+#if TC_IN_KERNEL
+    tc_add_u128(&a.high, &a.low, b.high, b.low);
+    return a;
+#else
+    return tc_cell_of_bits(tc_bits_of_cell(a) + tc_bits_of_cell(b));
+#endif
 }
 
-/* A sum times a whole number. */
-TC_INLINE tc_cell tc_scale_cell(tc_rule rule, tc_cell cell, tc_u32 factor)
+/* total + cell * factor, for a rule that adds. */
+TC_INLINE tc_cell tc_add_multiple(tc_rule rule, tc_cell total, tc_cell cell, tc_u32 factor)
 {
 #if TC_HAS_FP64
     if (rule == TC_ADD_REALS) {
         const double value = tc_bits_double(cell.high), product = value * factor;
         const double errors =
             tc_bits_double(cell.low) * factor + fma(value, (double)factor, -product);
-        return tc_make_cell(tc_double_bits(product), tc_double_bits(errors));
+        return tc_add_reals(total, tc_make_cell(tc_double_bits(product), tc_double_bits(errors)));
     }
 #endif
 #if TC_IN_KERNEL
-    const tc_u64 lowest = (cell.low & 0xffffffff) * factor;
-    const tc_u64 middle = (cell.low >> 32) * factor + (lowest >> 32);
-    return tc_make_cell(cell.high * factor + (middle >> 32), middle << 32 | (lowest & 0xffffffff));
+    tc_add_product_u128(&total.high, &total.low, cell.high, cell.low, factor);
+    return total;
 #else
-    const __uint128_t product = (__uint128_t)cell.low * factor;
-    return tc_make_cell(cell.high * factor + (tc_u64)(product >> 64), (tc_u64)product);
+    return tc_cell_of_bits(tc_bits_of_cell(total) + tc_bits_of_cell(cell) * factor);
 #endif
 }
 
-TC_INLINE tc_cell tc_negate_cell(tc_rule rule, tc_cell cell)
+/* A sum times (-2)^exponent, for an exponent from 1 to 63. */
+TC_INLINE tc_cell tc_mirror_and_double(tc_rule rule, tc_cell cell, int exponent)
 {
-    const tc_u64 sign = (tc_u64)1 << 63;
+#if TC_HAS_FP64
+    const double factor = (double)((tc_u64)1 << exponent) * (exponent % 2 ? -1 : 1);
     if (rule == TC_ADD_REALS)
-        return tc_make_cell(cell.high ^ sign, cell.low ^ sign);
-    return tc_make_cell(~cell.high + (cell.low == 0), ~cell.low + 1);
+        return tc_make_cell(tc_double_bits(tc_bits_double(cell.high) * factor),
+                            tc_double_bits(tc_bits_double(cell.low) * factor));
+#endif
+    const tc_u64 high = cell.high << exponent | cell.low >> (64 - exponent),
+                 low = cell.low << exponent;
+    return exponent % 2 ? tc_make_cell(~high + (low == 0), 0 - low) : tc_make_cell(high, low);
 }
 
 #endif

@@ -5,21 +5,131 @@
 #ifndef TC_OPS_REDUCE_CHUNKS_H
 #define TC_OPS_REDUCE_CHUNKS_H
 
+#include "ops/reduce/covers.h"
 #include "ops/reduce/teams.h"
 
-#define TC_CHUNK_WORDS (TC_CHUNK_BYTES / 4)
 #define TC_CHUNK_VALUES (TC_CHUNK_BYTES / TC_PIXEL_BYTES)
 
-/* The aligned words that cover some bytes, which start `shift` bits into the first. */
-typedef struct tc_cover {
-    tc_u32 words[TC_CHUNK_WORDS + 1];
-    tc_u32 shift;
-} tc_cover;
+/* Each of these has a loop of its own, in which it is a constant. */
+typedef enum tc_reading {
+    TC_SIMPLE, /* whole, aligned chunks of `a` alone */
+    TC_INNER,  /* whole chunks, so far from the row's ends that their covers lie within it */
+    TC_OUTER,  /* the rest */
+} tc_reading;
 
+/* The most chunks that a thread has under way. Only a CPU has such small groups, and gains nothing.
+ */
+#define TC_MAX_DEPTH (TC_GROUP < 128 ? 2 : 8)
+
+/* As many as the registers hold. */
+TC_INLINE int tc_depth(tc_reading reading, bool has_b)
+{
+    const int eighths = reading == TC_SIMPLE  ? 8
+                        : reading == TC_OUTER ? 1
+                        : has_b               ? 3
+                        : TC_PIXEL_BYTES == 1 ? 4
+                                              : 6;
+    return TC_MAX(eighths * TC_MAX_DEPTH / 8, 1);
+}
+
+/* A row has `inner` chunks from number `first_inner` on, and `outer` others. The first is `skew`
+ * values short, if that aligns the rest in every row of `a`. */
+typedef struct tc_columns {
+    tc_u32 first_inner, inner, outer, skew;
+    bool simple;
+} tc_columns;
+
+/* The low bits of the addresses of a source's chunks, taken together. */
+TC_INLINE tc_u32 tc_misalignment(tc_source source, tc_u32 skew_bytes)
+{
+    return (((tc_u32)source.offset - skew_bytes) | (tc_u32)source.stride) % TC_CHUNK_BYTES;
+}
+
+TC_INLINE tc_columns tc_divide_row(const tc_team *team, tc_reduction_plan plan)
+{
+    const tc_u32 start = (tc_u32)team->a.offset % TC_CHUNK_BYTES;
+    /* A mask is spread from eight bytes, and cutting a two-byte pixel would reach a ninth. */
+    const bool cuts_pairs = plan.masked && plan.channels == 2 && start % 2;
+    const tc_u32 skew_bytes = (tc_u32)team->a.stride % TC_CHUNK_BYTES || cuts_pairs ? 0 : start;
+    const tc_u32 skew = skew_bytes / TC_PIXEL_BYTES, values = team->width * plan.channels;
+    const tc_u32 low_bits = tc_misalignment(team->a, skew_bytes) |
+                            (plan.has_b ? tc_misalignment(team->b, skew_bytes) : 0);
+    /* How many values a cover may reach beyond its chunk. */
+    tc_u32 reach = TC_PIXEL_BYTES < 4 ? (low_bits % 4 ? 3 : 0) : 0;
+    if (plan.masked && plan.channels > 1)
+        reach = (tc_u32)TC_MIN((tc_u64)(TC_CHUNK_VALUES + 3) * plan.channels, (tc_u64)values);
+    else if (plan.masked && (tc_misalignment(team->mask, 0) | team->width | skew) % 4)
+        reach = 3;
+    const tc_u32 first = TC_CEIL_DIV(skew + reach, TC_CHUNK_VALUES);
+    const tc_u32 inner = max((skew + values - min(reach, values)) / TC_CHUNK_VALUES, first) - first;
+    const tc_columns columns = {first, inner, TC_CEIL_DIV(skew + values, TC_CHUNK_VALUES) - inner,
+                                skew, !plan.has_b && !plan.masked && !low_bits};
+    return columns;
+}
+
+/* Where in its row a chunk starts, in values, from its number among the inner or outer ones. */
+TC_INLINE tc_u32 tc_chunk_start(tc_columns columns, tc_reading reading, tc_u32 column)
+{
+    const tc_u32 skipped = reading != TC_OUTER            ? columns.first_inner
+                           : column < columns.first_inner ? 0
+                                                          : columns.inner;
+    return max((column + skipped) * TC_CHUNK_VALUES, columns.skew) - columns.skew;
+}
+
+/* One source's share of a walk. */
+typedef struct tc_track {
+    TC_GLOBAL const tc_u8 *at; /* the next to request */
+    tc_u32 address;            /* of the next to receive */
+    tc_s64 step;
+    tc_u32 bytes;
+    bool aligned;
+} tc_track;
+
+/* A thread's way through chunks that are evenly spaced, by whole pixels if there is a mask. So all
+ * lie alike in their pixels, and a step is just an addition. */
+typedef struct tc_walk {
+    tc_track a, b, mask;
+    tc_u64 pixel_of_byte; /* four bits each, counted from the chunk's first pixel */
+} tc_walk;
+
+TC_INLINE tc_track tc_make_track(tc_source source, tc_s64 column, tc_u32 y, tc_s64 column_step,
+                                 tc_u32 y_step, tc_u32 bytes)
+{
+    TC_GLOBAL const tc_u8 *at = source.base + (source.offset + y * source.stride + column);
+    const tc_s64 step = y_step * source.stride + column_step;
+    const tc_track track = {at, tc_address_of(at), step, bytes,
+                            (tc_address_of(at) | (tc_u32)step) % TC_CHUNK_BYTES == 0};
+    return track;
+}
+
+/* From value x of row y, in steps of `x_step` values and `y_step` rows. */
+TC_INLINE tc_walk tc_start_walk(const tc_team *team, tc_reduction_plan plan, tc_columns columns,
+                                tc_reading reading, tc_u32 x, tc_u32 y, tc_u32 x_step,
+                                tc_u32 y_step)
+{
+    tc_u32 pixel = x, pixel_step = x_step, first_values = 1;
+    if (reading != TC_SIMPLE && plan.masked && plan.channels > 1) {
+        pixel = x / plan.channels, pixel_step = x_step / plan.channels;
+        first_values = min((pixel + 1) * plan.channels - x, (tc_u32)TC_CHUNK_VALUES);
+    }
+    tc_u32 values = TC_CHUNK_VALUES, pixels = TC_CHUNK_VALUES;
+    if (reading == TC_OUTER) {
+        values = min(team->width * plan.channels - x, x ? values : values - columns.skew);
+        pixels = min(team->width - pixel, pixels);
+    }
+    const tc_s64 column = (tc_s64)x * TC_PIXEL_BYTES, column_step = (tc_s64)x_step * TC_PIXEL_BYTES;
+    const tc_u32 half_shift = 2 * TC_PIXEL_BYTES * first_values; /* the whole may be 64 */
+    const tc_walk walk = {
+        tc_make_track(team->a, column, y, column_step, y_step, values * TC_PIXEL_BYTES),
+        tc_make_track(team->b, column, y, column_step, y_step, values * TC_PIXEL_BYTES),
+        tc_make_track(team->mask, pixel, y, pixel_step, y_step, pixels),
+        team->plan.pixel_of_byte << half_shift << half_shift};
+    return walk;
+}
+
+/* It starts as zeros, and may serve many chunks of one walk in turn. */
 typedef struct tc_request {
     tc_cover a, b, mask;
-    tc_u32 row_bytes_left;   /* from the chunk's start, up to twice its size; 0 for no chunk */
-    tc_u32 pixel_bytes_left; /* of its first pixel, up to its size */
 } tc_request;
 
 typedef struct tc_chunk {
@@ -27,177 +137,79 @@ typedef struct tc_chunk {
     tc_u32 kept[TC_CHUNK_WORDS]; /* all ones in the values that count */
 } tc_chunk;
 
-TC_INLINE tc_u32 tc_row_chunks(tc_u32 row_values)
+TC_INLINE void tc_request_bytes(const tc_track *track, tc_reading reading, int unit,
+                                tc_cover *cover)
 {
-    return max(TC_CEIL_DIV(row_values, (tc_u32)TC_CHUNK_VALUES), 1u);
+    if (reading == TC_OUTER)
+        tc_cover_exactly(track->at, track->bytes, unit, cover);
+    else if (reading == TC_SIMPLE || (track->bytes == TC_CHUNK_BYTES && track->aligned))
+        tc_cover_aligned(track->at, cover);
+    else
+        tc_cover_inside(track->at, (int)track->bytes, unit, cover);
 }
 
-/* The threads that read an image take the places of a grid in turn, in row-major order. */
-typedef struct tc_cursor {
-    tc_u32 x, y;
-    tc_u32 step_x, step_y, columns;
-} tc_cursor;
-
-TC_INLINE tc_cursor tc_first_turn(const tc_team *team, tc_u32 columns)
+/* Starts to read the walk's chunk if it `exists`, and steps on to the next. */
+TC_INLINE void tc_request_chunk(tc_walk *walk, tc_reduction_plan plan, tc_reading reading,
+                                bool exists, tc_request *request)
 {
-    const tc_cursor at = {team->rank % columns, team->rank / columns, team->ranks % columns,
-                          team->ranks / columns, columns};
-    return at;
-}
-
-TC_INLINE void tc_next_turn(tc_cursor *at)
-{
-    at->x += at->step_x, at->y += at->step_y;
-    if (at->x >= at->columns)
-        at->x -= at->columns, at->y++;
-}
-
-/* Whether all of a team's chunks are whole, aligned, and need nothing but `a`. Code that passes
- * this on as a constant has much less to do for each. */
-TC_INLINE bool tc_is_simple(const tc_team *team, tc_reduction_plan plan)
-{
-    const tc_u32 row_values = team->width * plan.channels;
-    const tc_u32 bits = (tc_u32)(team->a.offset | team->a.stride) | row_values * TC_PIXEL_BYTES;
-    return !plan.has_b && !plan.masked && bits % TC_CHUNK_BYTES == 0;
-}
-
-TC_INLINE void tc_load_aligned(TC_GLOBAL const tc_u8 *at, tc_cover *cover)
-{
-    const tc_u32x4 loaded = *(TC_GLOBAL const tc_u32x4 *)at;
-    cover->words[0] = loaded.x, cover->words[1] = loaded.y;
-    cover->words[2] = loaded.z, cover->words[3] = loaded.w;
-}
-
-/* Bytes `from` up to `to` of a word that an end of the row cuts through. */
-TC_INLINE tc_u32 tc_load_cut_word(TC_GLOBAL const tc_u8 *word, tc_u32 from, tc_u32 to)
-{
-    tc_u32 bits = 0;
-    TC_UNROLL
-    for (tc_u32 i = 0; i < 3; i++)
-        bits |= from + i < to ? (tc_u32)word[from + i] << (8 * i) : 0;
-    return bits << (8 * from);
-}
-
-/* Covers `count` words' worth of bytes at `offset`. The row has at least `before` bytes before
- * them and `after` from there on; `unit` divides both, and the offset. */
-TC_INLINE void tc_load_cover(TC_GLOBAL const tc_u8 *base, tc_s64 offset, int count, tc_u32 before,
-                             tc_u32 after, int unit, tc_cover *cover)
-{
-    if (count == TC_CHUNK_WORDS && (offset & (TC_CHUNK_BYTES - 1)) == 0 &&
-        after >= TC_CHUNK_BYTES) {
-        tc_load_aligned(base + offset, cover);
-        return;
+    if (exists) {
+        tc_request_bytes(&walk->a, reading, TC_PIXEL_BYTES, &request->a);
+        if (reading != TC_SIMPLE && plan.has_b)
+            tc_request_bytes(&walk->b, reading, TC_PIXEL_BYTES, &request->b);
+        if (reading != TC_SIMPLE && plan.masked)
+            tc_request_bytes(&walk->mask, reading, 1, &request->mask);
     }
-    const tc_u32 skipped = unit < 4 ? (tc_u32)offset & 3 : 0;
-    const tc_u32 end = TC_MIN(skipped + after, 4 * ((tc_u32)count + (skipped != 0)));
-    const bool cut_start = before < skipped;
-    TC_GLOBAL const tc_u8 *first = base + (offset - skipped);
-    cover->shift = 8 * skipped;
-    TC_UNROLL
-    for (tc_u32 i = 0; i < TC_CHUNK_WORDS + (unit < 4); i++)
-        if (4 * i + 4 <= end && !(i == 0 && cut_start))
-            cover->words[i] = ((TC_GLOBAL const tc_u32 *)first)[i];
-    if (unit >= 4 || !(cut_start || end % 4))
-        return;
-    const tc_u32 last = end / 4, start = cut_start ? skipped : 0;
-    const tc_u32 head = tc_load_cut_word(first, start, cut_start ? TC_MIN(end, 4u) : 0);
-    const tc_u32 tail = tc_load_cut_word(first + 4 * last, last ? 0 : start, end % 4);
-    cover->words[0] = cut_start ? head : cover->words[0];
-    TC_UNROLL
-    for (tc_u32 i = 0; i <= TC_CHUNK_WORDS; i++)
-        cover->words[i] = i == last ? tail : cover->words[i];
+    walk->a.at += walk->a.step, walk->b.at += walk->b.step, walk->mask.at += walk->mask.step;
 }
 
-TC_INLINE tc_u32 tc_covered_word(const tc_cover *cover, int index)
+TC_INLINE void tc_receive_mask(const tc_walk *walk, tc_reduction_plan plan, const tc_cover *mask,
+                               tc_u32 *kept)
 {
-    return tc_funnel_right(cover->words[index], cover->words[index + 1], cover->shift);
-}
-
-TC_INLINE void tc_request_mask(const tc_team *team, tc_reduction_plan plan, tc_u32 y, tc_u32 value,
-                               tc_request *request)
-{
-    const bool single = plan.channels == 1;
-    const tc_u32 pixel =
-        single ? value : (tc_u32)tc_multiply_high_u64((tc_u64)value, team->plan.channel_reciprocal);
-    const tc_u32 channels_left = (pixel + 1) * plan.channels - value;
-    request->pixel_bytes_left = TC_MIN(channels_left, (tc_u32)TC_CHUNK_VALUES) * TC_PIXEL_BYTES;
-    /* A chunk reaches into at most eight pixels of two bytes or more. */
-    const int count = TC_PIXEL_BYTES == 1 && !single ? 2 : TC_CEIL_DIV(TC_CHUNK_VALUES, 4);
-    tc_load_cover(team->mask.base, team->mask.offset + y * team->mask.stride + pixel, count, pixel,
-                  team->width - pixel, 1, &request->mask);
-}
-
-/* Starts to read chunk x of row y, if it `exists`. */
-TC_INLINE tc_request tc_request_chunk(const tc_team *team, tc_reduction_plan plan, bool simple,
-                                      bool exists, tc_u32 x, tc_u32 y)
-{
-    tc_request request = {{{0}, 0}, {{0}, 0}, {{0}, 0}, 0, 0};
-    if (!exists)
-        return request;
-    const tc_s64 column = (tc_s64)x * TC_CHUNK_BYTES;
-    const tc_s64 in_a = team->a.offset + y * team->a.stride + column;
-    if (simple) {
-        tc_load_aligned(team->a.base + in_a, &request.a);
-        request.row_bytes_left = TC_CHUNK_BYTES;
-        return request;
-    }
-    const tc_u32 value = x * TC_CHUNK_VALUES, values_left = team->width * plan.channels - value;
-    const tc_u32 after = TC_MIN(values_left, 2u * TC_CHUNK_VALUES) * TC_PIXEL_BYTES;
-    request.row_bytes_left = after;
-    tc_load_cover(team->a.base, in_a, TC_CHUNK_WORDS, value, after, TC_PIXEL_BYTES, &request.a);
-    if (plan.has_b)
-        tc_load_cover(team->b.base, team->b.offset + y * team->b.stride + column, TC_CHUNK_WORDS,
-                      value, after, TC_PIXEL_BYTES, &request.b);
-    if (plan.masked)
-        tc_request_mask(team, plan, y, value, &request);
-    return request;
-}
-
-TC_INLINE void tc_receive_mask(const tc_team *team, tc_reduction_plan plan,
-                               const tc_request *request, tc_u32 *kept)
-{
-    const tc_u32 low = tc_fill_bytes(tc_covered_word(&request->mask, 0));
-    const tc_u32 high = TC_CHUNK_VALUES > 4 ? tc_fill_bytes(tc_covered_word(&request->mask, 1)) : 0;
+    const tc_u32 address = walk->mask.address;
+    const tc_u32 low = tc_fill_bytes(tc_covered_word(mask, address, 0));
+    const tc_u32 high = TC_CHUNK_VALUES > 4 ? tc_fill_bytes(tc_covered_word(mask, address, 1)) : 0;
     if (TC_PIXEL_BYTES == 1 && plan.channels == 1) {
-        kept[0] = low, kept[1] = high;
-        kept[2] = tc_fill_bytes(tc_covered_word(&request->mask, 2));
-        kept[3] = tc_fill_bytes(tc_covered_word(&request->mask, 3));
+        kept[0] &= low, kept[1] &= high;
+        kept[2] &= tc_fill_bytes(tc_covered_word(mask, address, 2));
+        kept[3] &= tc_fill_bytes(tc_covered_word(mask, address, 3));
         return;
     }
-    const tc_u32 half_shift = 2 * request->pixel_bytes_left; /* the whole may be 64 */
-    const tc_u64 pixel_of_byte = team->plan.pixel_of_byte << half_shift << half_shift;
     TC_UNROLL
     for (int i = 0; i < TC_CHUNK_WORDS; i++)
-        kept[i] = tc_pick_bytes(low, high, (tc_u32)(pixel_of_byte >> (16 * i)));
+        kept[i] &= tc_pick_bytes(low, high, (tc_u32)(walk->pixel_of_byte >> (16 * i)));
 }
 
-TC_INLINE tc_chunk tc_receive_chunk(const tc_team *team, tc_reduction_plan plan, bool simple,
+TC_INLINE tc_u32 tc_receive_word(const tc_track *track, tc_reading reading, const tc_cover *cover,
+                                 int index)
+{
+    const bool whole_words = TC_PIXEL_BYTES >= 4 ? true : reading == TC_SIMPLE;
+    return whole_words ? cover->words[index] : tc_covered_word(cover, track->address, index);
+}
+
+/* Requests are received in the order in which they were made. */
+TC_INLINE tc_chunk tc_receive_chunk(tc_walk *walk, tc_reduction_plan plan, tc_reading reading,
                                     const tc_request *request)
 {
     tc_chunk chunk;
-    const bool shifted = !simple && TC_PIXEL_BYTES < 4;
     TC_UNROLL
     for (int i = 0; i < TC_CHUNK_WORDS; i++) {
-        chunk.a[i] = shifted ? tc_covered_word(&request->a, i) : request->a.words[i];
-        chunk.b[i] = shifted ? tc_covered_word(&request->b, i) : request->b.words[i];
-        chunk.kept[i] = ~0u;
+        const int bytes = TC_CLAMP((int)walk->a.bytes - 4 * i, 0, 4);
+        chunk.kept[i] = (tc_u32)((tc_u64)1 << (8 * bytes)) - 1;
     }
-    if (!simple && plan.masked) {
-        tc_receive_mask(team, plan, request, chunk.kept);
-        TC_UNROLL
-        for (int i = 0; i < TC_CHUNK_WORDS; i++)
-            chunk.a[i] &= chunk.kept[i], chunk.b[i] &= chunk.kept[i];
-    } else if (!simple && request->row_bytes_left < TC_CHUNK_BYTES) {
-        TC_UNROLL
-        for (int i = 0; i < TC_CHUNK_WORDS; i++) {
-            const int bytes = TC_CLAMP((int)request->row_bytes_left - 4 * i, 0, 4);
-            chunk.kept[i] = (tc_u32)((tc_u64)1 << (8 * bytes)) - 1;
-        }
+    if (reading != TC_SIMPLE && plan.masked)
+        tc_receive_mask(walk, plan, &request->mask, chunk.kept);
+    TC_UNROLL
+    for (int i = 0; i < TC_CHUNK_WORDS; i++) {
+        chunk.a[i] = tc_receive_word(&walk->a, reading, &request->a, i) & chunk.kept[i];
+        chunk.b[i] = tc_receive_word(&walk->b, reading, &request->b, i) & chunk.kept[i];
     }
+    walk->a.address += (tc_u32)walk->a.step;
+    walk->b.address += (tc_u32)walk->b.step;
+    walk->mask.address += (tc_u32)walk->mask.step;
     return chunk;
 }
 
-/* A value's bits, and the value with that index in a chunk's words. */
+/* Holds the bits of one value. */
 #if TC_PIXEL_BYTES == 8
 typedef tc_u64 tc_bits;
 #else

@@ -6,12 +6,19 @@
 #include "ops/reduce/chunks.h"
 #include "ops/reduce/min_max_math.h"
 
-/* Each tc_best_key gives the chunk's greatest key for one side, and its first index. */
+/* One side's best so far on a walk. */
+typedef struct tc_leader {
+    tc_bits key;
+    tc_u32 value; /* its number among the walk's */
+} tc_leader;
+
 #if TC_PIXEL_BYTES < 4
 
 /* Each key gets its inverted index below it, so one maximum finds both. */
-TC_INLINE tc_bits tc_best_key(tc_reduction_plan plan, const tc_chunk *chunk, int side,
-                              tc_u32 *index)
+#define TC_INDEX_BITS (8 * TC_PIXEL_BYTES)
+
+TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, tc_u32 turn, int side,
+                               tc_leader *leader)
 {
     const tc_u32 flipped = side == TC_LEAST ? ~plan.sign_bits : plan.sign_bits;
     tc_u32 best = 0;
@@ -28,45 +35,41 @@ TC_INLINE tc_bits tc_best_key(tc_reduction_plan plan, const tc_chunk *chunk, int
                    max(tc_pick_bytes(keys, indices, 0x1054), tc_pick_bytes(keys, indices, 0x3276)));
 #endif
     }
-    best = TC_PIXEL_BYTES == 1 ? max(best >> 16, best & 0xffff) : best;
-    *index = ~best & (TC_CHUNK_VALUES - 1);
-    return best >> (8 * TC_PIXEL_BYTES);
+    best = TC_PIXEL_BYTES == 1 ? max(best, best << 16) : best;
+    const tc_u32 key = best >> (32 - TC_INDEX_BITS);
+    if (key > leader->key) {
+        leader->key = key;
+        leader->value =
+            turn * TC_CHUNK_VALUES + (~best >> (32 - 2 * TC_INDEX_BITS)) % TC_CHUNK_VALUES;
+    }
 }
 
 #else
 
-TC_INLINE tc_bits tc_best_key(tc_reduction_plan plan, const tc_chunk *chunk, int side,
-                              tc_u32 *index)
+TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, tc_u32 turn, int side,
+                               tc_leader *leader)
 {
     const tc_bits sign = (tc_bits)1 << (8 * TC_PIXEL_BYTES - 1);
     const tc_bits infinity = (tc_bits)(TC_PIXEL_BYTES == 4 ? 0x7f800000 : (tc_u64)0x7ff << 52);
-    tc_bits best = 0;
-    *index = 0;
     TC_UNROLL
     for (int i = 0; i < TC_CHUNK_VALUES; i++) {
         const tc_bits bits = tc_bits_at(chunk->a, i);
-        const tc_bits key = TC_PIXEL_IS_FLOAT ? TC_FLOAT_KEY(bits, sign) : bits ^ plan.sign_bits;
-        const tc_bits candidate = side == TC_LEAST ? ~key : key;
+        const tc_bits ordered =
+            TC_PIXEL_IS_FLOAT ? TC_FLOAT_KEY(bits, sign) : bits ^ plan.sign_bits;
+        const tc_bits key = side == TC_LEAST ? ~ordered : ordered;
         const bool is_number = !TC_PIXEL_IS_FLOAT || (bits & ~sign) <= infinity;
-        if ((chunk->kept[i * TC_PIXEL_BYTES / 4] != 0) & is_number & (candidate > best))
-            best = candidate, *index = (tc_u32)i;
+        if ((chunk->kept[i * TC_PIXEL_BYTES / 4] != 0) & is_number & (key > leader->key))
+            leader->key = key, leader->value = turn * TC_CHUNK_VALUES + (tc_u32)i;
     }
-    return best;
 }
 
 #endif
 
-/* `place` is that of the chunk's first value. */
-TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, tc_u64 place,
-                               tc_cell *cells)
+/* For a walk that starts at `place`, and moves on `step` values at each turn. */
+TC_INLINE tc_cell tc_cell_of_leader(tc_leader leader, tc_u64 place, tc_u64 step)
 {
-    TC_UNROLL
-    for (int side = 0; side < TC_MIN_MAX_CELLS; side++) {
-        tc_u32 index;
-        const tc_bits key = tc_best_key(plan, chunk, side, &index);
-        if (key > (tc_bits)cells[side].high)
-            cells[side] = tc_make_cell(key, ~place - index);
-    }
+    place += leader.value / TC_CHUNK_VALUES * step + leader.value % TC_CHUNK_VALUES;
+    return tc_make_cell(leader.key, leader.key ? ~place : 0);
 }
 
 #endif

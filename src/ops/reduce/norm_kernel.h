@@ -59,30 +59,53 @@ TC_INLINE void tc_measure_chunk(tc_reduction_plan plan, const tc_u32 *a, const t
     cell->low += total;
 }
 
+#elif TC_PIXEL_BYTES == 2
+
+TC_INLINE void tc_measure_chunk(tc_reduction_plan plan, const tc_u32 *a, const tc_u32 *b,
+                                bool b_is_zero, tc_cell *cell)
+{
+    tc_u32 distances[TC_CHUNK_WORDS], total = 0;
+    TC_UNROLL
+    for (int i = 0; i < TC_CHUNK_WORDS; i++) {
+        const tc_u32 greater = tc_max2_u16(a[i] ^ plan.sign_bits, b[i] ^ plan.sign_bits);
+        distances[i] = greater - (a[i] ^ b[i] ^ greater);
+    }
+    if (plan.measure == TC_LARGEST) {
+        TC_UNROLL
+        for (int i = 0; i < TC_CHUNK_WORDS; i++)
+            total = tc_max2_u16(total, distances[i]);
+        cell->high = max((tc_u32)cell->high, max(total >> 16, total & 0xffff));
+        return;
+    }
+    TC_UNROLL
+    for (int i = 0; i < TC_CHUNK_VALUES; i++) {
+        const tc_u32 distance = tc_bits_at(distances, i);
+        cell->low += (tc_u64)distance * (plan.measure == TC_SUM ? 1 : distance);
+    }
+}
+
 #else
 
 TC_INLINE void tc_measure_chunk(tc_reduction_plan plan, const tc_u32 *a, const tc_u32 *b,
                                 bool b_is_zero, tc_cell *cell)
 {
-    tc_u32 x[TC_CHUNK_WORDS], y[TC_CHUNK_WORDS], distances[TC_CHUNK_VALUES];
+    tc_u32 distances[TC_CHUNK_WORDS];
     TC_UNROLL
-    for (int i = 0; i < TC_CHUNK_WORDS; i++)
-        x[i] = a[i] ^ plan.sign_bits, y[i] = b[i] ^ plan.sign_bits;
-    TC_UNROLL
-    for (int i = 0; i < TC_CHUNK_VALUES; i++)
-        distances[i] =
-            max(tc_bits_at(x, i), tc_bits_at(y, i)) - min(tc_bits_at(x, i), tc_bits_at(y, i));
+    for (int i = 0; i < TC_CHUNK_WORDS; i++) {
+        const tc_u32 x = a[i] ^ plan.sign_bits, y = b[i] ^ plan.sign_bits;
+        distances[i] = max(x, y) - min(x, y);
+    }
     if (plan.measure == TC_LARGEST) {
         TC_UNROLL
-        for (int i = 0; i < TC_CHUNK_VALUES; i++)
+        for (int i = 0; i < TC_CHUNK_WORDS; i++)
             cell->high = max((tc_u32)cell->high, distances[i]);
         return;
     }
     TC_UNROLL
-    for (int i = 0; i < TC_CHUNK_VALUES; i++) {
+    for (int i = 0; i < TC_CHUNK_WORDS; i++) {
         const tc_u64 term = (tc_u64)distances[i] * (plan.measure == TC_SUM ? 1 : distances[i]);
         cell->low += term;
-        cell->high += TC_PIXEL_BYTES == 4 && cell->low < term;
+        cell->high += cell->low < term;
     }
 }
 

@@ -25,9 +25,9 @@ typedef struct tc_reduction_plan {
 /* How a launch is laid out. A team of threads works on one part of one image. Small images get a
  * fraction of a group each; a large one gets many whole groups, whose cells the last one merges. */
 typedef struct tc_team_plan {
-    tc_u64 channel_reciprocal; /* 2^64 / channels, rounded up */
     /* For each byte from a pixel's start on, four bits: how many pixels have started so far. */
     tc_u64 pixel_of_byte;
+    tc_u32 a_lead, b_lead, mask_lead; /* bytes from each batch's start that a group prefetches */
     tc_s32 log2_threads;
     tc_s32 merging; /* this launch only merges the previous one's cells */
 } tc_team_plan;
@@ -36,7 +36,7 @@ typedef struct tc_team_plan {
 #define TC_REDUCTION_GROUP(group, max_shared) \
     ((max_shared) < 48 * 1024 ? TC_MIN(group, 128) : (group))
 
-/* Groups of reduce.cl that a compute unit holds at once. */
-#define TC_REDUCE_GROUPS_PER_UNIT 4
+/* Few threads with many loads each leave less to merge. */
+#define TC_GROUPS_PER_UNIT 2
 
 #endif

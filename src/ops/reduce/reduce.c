@@ -33,7 +33,6 @@ static const tc_reducer norm_reducer = {
     .pick_loop = pick_norm_loop,
     .program = &tc_reduce_program,
     .kernel = "tc_norms",
-    .groups_per_unit = TC_REDUCE_GROUPS_PER_UNIT,
     .floats_need_fp64 = true,
 };
 
@@ -45,7 +44,6 @@ static const tc_reducer min_max_reducer = {
     .pick_loop = pick_min_max_loop,
     .program = &tc_reduce_program,
     .kernel = "tc_extremes",
-    .groups_per_unit = TC_REDUCE_GROUPS_PER_UNIT,
 };
 
 static tc_status check_subtrahend(tc_batch b, tc_batch a)

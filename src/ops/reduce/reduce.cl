@@ -1,10 +1,9 @@
-/* Norms and min-max. A thread's turn is one chunk. */
+/* Norms and min-max. */
+#include "ops/reduce/merging.h"
 #include "ops/reduce/min_max_kernel.h"
 #include "ops/reduce/norm_kernel.h"
 
-/* How many chunks a thread has under way. */
-#define SIMPLE_DEPTH 4
-#define GENERAL_DEPTH 2
+#define CELLS 2
 
 /* An image whose rows follow each other without gaps is read as one row, which has fewer ends. */
 TC_INLINE void join_packed_rows(tc_team *team, tc_reduction_plan plan)
@@ -17,62 +16,120 @@ TC_INLINE void join_packed_rows(tc_team *team, tc_reduction_plan plan)
     if (packed && team->height > 0 && (tc_u64)row_values * team->height < 1u << 31) {
         team->width *= team->height;
         team->height = 1;
-        team->a.stride = 0;
+        team->a.stride = team->b.stride = team->mask.stride = 0;
     }
 }
 
-TC_INLINE void read_chunks(const tc_team *team, tc_reduction_plan plan, tc_cursor at,
-                           bool searching, bool simple, tc_cell *cells)
+/* A thread's chunks: from value x of row y, in steps, while `left` stays above zero. */
+typedef struct route {
+    tc_u32 x, y, x_step, y_step;
+    tc_s32 left, left_step;
+} route;
+
+TC_INLINE void read_route(const tc_team *team, tc_reduction_plan plan, bool searching,
+                          tc_columns columns, tc_reading reading, route way, tc_cell *cells)
 {
-    const int depth = simple ? SIMPLE_DEPTH : GENERAL_DEPTH;
-    while (at.y < team->height) {
-        tc_request requests[SIMPLE_DEPTH];
-        tc_u64 places[SIMPLE_DEPTH];
+    tc_walk walk =
+        tc_start_walk(team, plan, columns, reading, way.x, way.y, way.x_step, way.y_step);
+    const int depth = tc_depth(reading, plan.has_b);
+    tc_request requests[TC_MAX_DEPTH] = {{{{0}}}};
+    tc_leader leaders[CELLS] = {{0, 0}, {0, 0}};
+    TC_NO_UNROLL
+    for (tc_u32 turn = 0; way.left > 0; way.left -= depth * way.left_step) {
         TC_UNROLL
-        for (int i = 0; i < depth; i++) {
-            requests[i] = tc_request_chunk(team, plan, simple, at.y < team->height, at.x, at.y);
-            places[i] = (tc_u64)at.y * (team->width * plan.channels) + at.x * TC_CHUNK_VALUES;
-            tc_next_turn(&at);
-        }
+        for (int i = 0; i < TC_MAX_DEPTH; i++)
+            if (i < depth)
+                tc_request_chunk(&walk, plan, reading, way.left > i * way.left_step, &requests[i]);
         TC_UNROLL
-        for (int i = 0; i < depth; i++) {
-            const tc_chunk chunk = tc_receive_chunk(team, plan, simple, &requests[i]);
-            if (!searching)
-                tc_add_chunk_to_norm(plan, simple, &chunk, cells);
-            else if (requests[i].row_bytes_left)
-                tc_search_chunk(plan, &chunk, places[i], cells);
+        for (int i = 0; i < TC_MAX_DEPTH; i++, turn++) {
+            if (i == depth || way.left <= i * way.left_step)
+                break;
+            const tc_chunk chunk = tc_receive_chunk(&walk, plan, reading, &requests[i]);
+            if (searching) {
+                tc_search_chunk(plan, &chunk, turn, TC_LEAST, &leaders[TC_LEAST]);
+                tc_search_chunk(plan, &chunk, turn, TC_GREATEST, &leaders[TC_GREATEST]);
+            } else {
+                tc_add_chunk_to_norm(plan, reading == TC_SIMPLE, &chunk, cells);
+            }
         }
+    }
+    const tc_u64 row_values = team->width * plan.channels;
+    TC_UNROLL
+    for (int side = 0; searching && side < CELLS; side++) {
+        const tc_cell found = tc_cell_of_leader(leaders[side], way.y * row_values + way.x,
+                                                way.y_step * row_values + way.x_step);
+        cells[side] = tc_merge_cells(TC_KEEP_GREATEST, cells[side], found);
     }
 }
 
-/* Both reductions have two cells, which this leaves in `cells` if it returns true. */
+/* Threads stand side by side across the columns, in as many rows as they fill, and walk down. A
+ * single row is folded instead: they walk along it, in steps of whole pixels. */
+TC_INLINE void read_columns(const tc_team *team, tc_reduction_plan plan, bool searching,
+                            tc_columns columns, tc_reading reading, tc_cell *cells)
+{
+    const tc_u32 count = reading == TC_OUTER ? columns.outer : columns.inner;
+    if (count == 0 || team->height == 0)
+        return;
+    const tc_u32 period = reading != TC_SIMPLE && plan.masked ? plan.channels : 1;
+    const bool folded = reading != TC_OUTER && team->height == 1 && period <= team->ranks;
+    const tc_u32 rows = folded ? 1 : max(team->ranks / count, 1u);
+    const tc_u32 across = !folded       ? count
+                          : period == 1 ? team->ranks
+                                        : team->ranks / period * period;
+    TC_NO_UNROLL
+    for (tc_u32 place = team->rank; place < rows * across; place += team->ranks) {
+        const tc_u32 y = folded ? 0 : place / across, column = place - y * across;
+        const route way = {tc_chunk_start(columns, reading, column),
+                           y,
+                           folded ? across * TC_CHUNK_VALUES : 0,
+                           folded ? 0 : rows,
+                           (tc_s32)(folded ? count - column : team->height - y),
+                           (tc_s32)(folded ? across : rows)};
+        read_route(team, plan, searching, columns, reading, way, cells);
+    }
+}
+
+/* Lets a loop be compiled for one case. */
+TC_INLINE tc_reduction_plan with_b(tc_reduction_plan plan, bool has_b)
+{
+    plan.has_b = has_b;
+    plan.relative = has_b && plan.relative;
+    return plan;
+}
+
+/* Leaves the image's totals in `cells` if it returns true. */
 TC_INLINE bool reduce_image(tc_team *team, tc_reduction_plan plan, bool searching, tc_cell *cells)
 {
     join_packed_rows(team, plan);
-    const tc_cursor at = tc_first_turn(team, tc_row_chunks(team->width * plan.channels));
+    const tc_columns columns = tc_divide_row(team, plan);
+    tc_start_reading(team);
     cells[0] = cells[1] = tc_make_cell(0, 0);
-    if (tc_is_simple(team, plan))
-        read_chunks(team, plan, at, searching, true, cells);
+    /* Outer chunks come first, since each waits for its loads: the rest keep the memory busy. */
+    read_columns(team, plan, searching, columns, TC_OUTER, cells);
+    if (columns.simple)
+        read_columns(team, plan, searching, columns, TC_SIMPLE, cells);
+    else if (plan.has_b)
+        read_columns(team, with_b(plan, true), searching, columns, TC_INNER, cells);
     else
-        read_chunks(team, plan, at, searching, false, cells);
+        read_columns(team, with_b(plan, false), searching, columns, TC_INNER, cells);
     *tc_own_cell(team, 0) = cells[0];
     *tc_own_cell(team, 1) = cells[1];
     const tc_rule rule = searching ? TC_KEEP_GREATEST : tc_norm_rule(plan.measure, plan.is_float);
     return tc_merge_team(team, rule, cells);
 }
 
-TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_REDUCE_GROUPS_PER_UNIT) tc_norms(TC_REDUCTION_PARAMETERS)
+TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_norms(TC_REDUCTION_PARAMETERS)
 {
-    TC_JOIN_TEAM(team, TC_NORM_CELLS);
-    tc_cell cells[TC_NORM_CELLS];
+    TC_JOIN_TEAM(team, CELLS);
+    tc_cell cells[CELLS];
     if (reduce_image(&team, plan, false, cells))
         TC_DELIVER(team, cells, double, tc_finish_norm(plan, cells));
 }
 
-TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_REDUCE_GROUPS_PER_UNIT) tc_extremes(TC_REDUCTION_PARAMETERS)
+TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_extremes(TC_REDUCTION_PARAMETERS)
 {
-    TC_JOIN_TEAM(team, TC_MIN_MAX_CELLS);
-    tc_cell cells[TC_MIN_MAX_CELLS];
+    TC_JOIN_TEAM(team, CELLS);
+    tc_cell cells[CELLS];
     plan.has_b = false;
     if (reduce_image(&team, plan, true, cells))
         TC_DELIVER(team, cells, tc_extreme_pair,

@@ -19,7 +19,6 @@ typedef struct tc_reducer {
 
     const tc_program *program;
     const char *kernel;
-    int groups_per_unit;   /* that the kernel's registers and shared memory allow */
     bool floats_need_fp64; /* integers never do */
 } tc_reducer;
 

@@ -6,6 +6,10 @@
 #define MIN_CHUNKS_PER_THREAD 4
 /* A team that is smaller than a group grows rather than give its threads more than this. */
 #define MAX_CHUNKS_PER_TEAM_THREAD 16
+/* More than this delays the kernel's own first loads. */
+#define PREFETCHED_BYTES 4.5e6
+/* Threads write their results a word at a time, which into host memory is slow for many. */
+#define MOST_DIRECT_BYTES 32768
 
 typedef struct gpu_job {
     const tc_reduction *reduction;
@@ -40,8 +44,7 @@ static void size_teams(gpu_job *job)
         total += (double)chunks * (batch.stacked ? (double)batch.count : 1);
         largest = TC_MAX(largest, chunks);
     }
-    const int per_unit =
-        TC_MIN(job->traits->groups_per_unit, job->reduction->reducer->groups_per_unit);
+    const int per_unit = job->traits->ptx ? TC_GROUPS_PER_UNIT : job->traits->groups_per_unit;
     const double threads = (double)job->traits->compute_units * per_unit * job->group;
     const int64_t per_thread = (int64_t)TC_MAX(ceil(total / threads), MIN_CHUNKS_PER_THREAD);
     job->chunks_per_group = per_thread * job->group;
@@ -54,11 +57,36 @@ static void size_teams(gpu_job *job)
 static void plan_mask_reading(const tc_reduction_plan *plan, tc_team_plan *teams)
 {
     const tc_u64 pixel_bytes = (tc_u64)plan->channels * (tc_u64)plan->value_bytes;
-    teams->channel_reciprocal = UINT64_MAX / plan->channels + 1;
     for (tc_u64 byte = 0, pixel = 1; byte < TC_CHUNK_BYTES; byte++) {
         pixel += byte == pixel * pixel_bytes;
         teams->pixel_of_byte |= (pixel & 0xf) << (4 * byte);
     }
+}
+
+/* Each group's share of the first `wanted` bytes of a batch, if that lies densely in memory. */
+static tc_u32 share_of_start(const tc_gpu_images *images, int64_t pixel_bytes, double wanted,
+                             int64_t groups)
+{
+    const tc_views views = images->views;
+    const double row = (double)(views.first.width * pixel_bytes), rows = views.first.height;
+    const double span =
+        (views.count - 1.0) * (double)views.step + (rows - 1) * (double)views.first.stride + row;
+    if (views.listed || views.step < 0 || views.first.stride < 0 ||
+        span > 2 * row * rows * views.count)
+        return 0;
+    const double bytes = TC_CLAMP(span - TC_CHUNK_BYTES, 0, wanted);
+    return (tc_u32)(bytes / (double)groups) / TC_CHUNK_BYTES * TC_CHUNK_BYTES;
+}
+
+static void plan_prefetching(gpu_job *job, int64_t groups)
+{
+    const tc_reduction_plan *plan = &job->reduction->plan;
+    const int64_t pixel_bytes = (int64_t)plan->channels * plan->value_bytes;
+    const double pixels =
+        PREFETCHED_BYTES / (double)(pixel_bytes * (1 + plan->has_b) + plan->masked);
+    job->teams.a_lead = share_of_start(&job->a, pixel_bytes, pixels * (double)pixel_bytes, groups);
+    job->teams.b_lead = share_of_start(&job->b, pixel_bytes, pixels * (double)pixel_bytes, groups);
+    job->teams.mask_lead = share_of_start(&job->masks, 1, pixels, groups);
 }
 
 static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out)
@@ -76,10 +104,12 @@ static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out)
         .threads = job->group,
         .starts_early = true,
     };
-    tc_buffer cells = {0}, arrivals = {0};
+    plan_prefetching(job, launch.groups[0]);
+    tc_buffer posts = {0}, starters = {0};
     if (parts > images) {
-        TC_TRY(tc_gpu_scratch(gpu, parts, (size_t)reducer->cell_count * sizeof(tc_cell), &cells));
-        TC_TRY(tc_gpu_zeroed_scratch(gpu, images, sizeof(tc_u32), &arrivals));
+        TC_TRY(tc_gpu_zeroed_scratch(gpu, parts, (size_t)reducer->cell_count * sizeof(tc_cell),
+                                     &posts));
+        TC_TRY(tc_gpu_zeroed_scratch(gpu, images, sizeof(tc_u32), &starters));
     }
     const int launches = parts > images && !job->traits->handoff ? 2 : 1;
     for (int i = 0; i < launches; i++) {
@@ -88,7 +118,7 @@ static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out)
         job->teams.merging = i;
         TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(job->a), TC_IMAGES(job->b), TC_IMAGES(job->masks),
                          TC_VALUE(reduction->plan), TC_VALUE(job->teams), TC_SPREAD(job->spread),
-                         TC_SCRATCH(cells), TC_SCRATCH(arrivals), TC_BUFFER(out),
+                         TC_SCRATCH(posts), TC_SCRATCH(starters), TC_BUFFER(out),
                          TC_VALUE(signal)));
     }
     return TC_OK;
@@ -141,7 +171,9 @@ tc_status tc_reduce_on_gpu(const tc_call *call, const tc_reduction *reduction)
 
     const size_t bytes = reduction->a.count * reduction->reducer->result_bytes;
     tc_buffer out;
-    TC_TRY(tc_gpu_output(gpu, reduction->out, bytes, &out));
+    TC_TRY(tc_on_host(reduction->out) && bytes > MOST_DIRECT_BYTES
+               ? tc_gpu_scratch(gpu, bytes, 1, &out)
+               : tc_gpu_output(gpu, reduction->out, bytes, &out));
     TC_TRY(launch(gpu, &job, out));
     return tc_gpu_copy(gpu, out, reduction->out, bytes);
 }

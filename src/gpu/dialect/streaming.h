@@ -1,0 +1,28 @@
+/* Reading device memory that is read once, in order. */
+#ifndef TC_GPU_DIALECT_STREAMING_H
+#define TC_GPU_DIALECT_STREAMING_H
+
+/* 16 aligned bytes. They pass by the first-level cache, and the second fetches ahead. */
+TC_INLINE tc_u32x4 tc_stream_u32x4(TC_GLOBAL const tc_u8 *at)
+{
+#if TC_PTX >= 80
+    tc_u32 x, y, z, w;
+    __asm__ volatile("ld.global.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "l"((tc_u64)at));
+    return TC_MAKE4(tc_u32x4, x, y, z, w);
+#else
+    return *(TC_GLOBAL const tc_u32x4 *)at;
+#endif
+}
+
+/* A hint to bring a range, aligned to 16 bytes at both ends, into the second-level cache. That is
+ * coherent, so it may come before tc_await_previous_kernel. */
+TC_INLINE void tc_prefetch_range(TC_GLOBAL const tc_u8 *first, tc_u32 bytes)
+{
+#if defined(__CUDACC__) && TC_PTX >= 90
+    __asm__ volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(bytes));
+#endif
+}
+
+#endif
