@@ -65,4 +65,6 @@ class Case:
     view: Callable[[Any], Any] | None = None
     #: The inputs stay numpy arrays on every device.
     from_host: bool = False
+    #: How many video frames a call takes, if frames per second should be reported.
+    frames: int = 0
     backends: Sequence[str] = ("cpu", "cuda", "opencl")

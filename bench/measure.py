@@ -39,6 +39,7 @@ class Row:
     call: float
     queued: float | None = None
     limit: float | None = None
+    frames_per_second: float | None = None
     peers: list[Recorded] = field(default_factory=list)
     #: The target's bounds on `call` and `queued`, where it has any on this device.
     call_target: float | None = None
@@ -148,6 +149,7 @@ def measure(name: str, case: Case, settings: Settings) -> Row:
     case.check(calls[0]())
     wait = None if on_cpu or case.waits else tercel.synchronize
     row = Row(name, device, settings.threads, time_calls(calls, wait, settings.seconds))
+    row.frames_per_second = case.frames * 1e6 / row.call or None
     if case.queued and not on_cpu:
         calls = [case.queued(device, *inputs) for inputs in copies]
         row.queued = time_queued(calls, tercel.synchronize, settings.seconds)

@@ -18,8 +18,9 @@ def line(row: Row) -> str:
     limit = f"{row.limit / (row.queued or row.call):.0%}" if row.limit else "-"
     speedup = f"{row.speedup:.2f}x" if row.speedup else "-"
     peer = f"{row.best_peer.peer} {_time(row.best_peer.call)}" if row.best_peer else ""
+    rate = f"  {row.frames_per_second:.0f} frames/s" if row.frames_per_second else ""
     verdict = "  MISS" if (row.share_of_target or 0) > 1 else ""
     return (
         f"{row.case:45} {device:9}{_time(row.call):>10}{_time(row.queued):>9}{target:>15}"
-        f"{limit:>7}{speedup:>10}  {peer}{verdict}"
+        f"{limit:>7}{speedup:>10}  {peer}{rate}{verdict}"
     )

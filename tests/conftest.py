@@ -6,6 +6,10 @@ import hypothesis
 import pytest
 from support.devices import BACKENDS, CPUS, GPUS, require
 
+# PoCL would otherwise compile each kernel for tercel's disk cache, and again for each group size.
+os.environ.setdefault("TERCEL_CACHE_DIR", "")
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,

@@ -113,6 +113,7 @@ def frames_from_host(count: int) -> Case:
         inputs=[[single.inputs[0].copy() for _ in range(count)]],
         check=lambda found: [single.check(one) for one in found],
         target=Target(count * LISTED_MICROSECONDS[3]),
+        frames=count,
         peers={},
     )
 
