@@ -1,12 +1,12 @@
 """Device choice, threads, fork and memory: what holds for every operation."""
 
-import resource
 import threading
 
 import numpy as np
 import pytest
 from support.arrays import noise
 from support.devices import is_real_gpu
+from support.memory import resident_megabytes
 from support.processes import run_python
 
 import tercel
@@ -95,11 +95,6 @@ def test_eight_threads_make_the_first_calls(backend):
             assert list(pool.map(work, range(8))) == [512 * 512 * value for value in range(8)]
     """
     run_python(code)
-
-
-def resident_megabytes():
-    with open("/proc/self/statm") as file:
-        return int(file.read().split()[1]) * resource.getpagesize() / 1e6
 
 
 def assert_flat_memory(step, count):

@@ -50,9 +50,10 @@ static bool parse_name(const char *name, tc_device_choice *choice)
 
 tc_status tc_parse_device(const char *name, tc_device_choice *choice)
 {
-    const char *source = name ? "device" : "TERCEL_DEVICE";
-    if (!name && !((name = getenv(source)) && *name))
-        name = "auto";
+    const char *setting = getenv("TERCEL_DEVICE");
+    if (!name)
+        name = setting && *setting ? setting : "auto";
+    const char *source = setting && strcmp(setting, name) == 0 ? "TERCEL_DEVICE" : "device";
     const tc_isa best = tc_best_isa();
     *choice = (tc_device_choice){.automatic = strcmp(name, "auto") == 0, .isa = best};
     TC_REQUIRE(choice->automatic || parse_name(name, choice),
