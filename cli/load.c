@@ -121,6 +121,12 @@ static bool turn_upright(picture *p, int orientation, GError **error)
            picture_compute(p, upright, error);
 }
 
+static bool read_pixels(VipsImage *image, picture *out, GError **error)
+{
+    damage = NULL;
+    return picture_compute(out, image, error) && (!damage || FAIL(error, "%s", damage));
+}
+
 static bool decode(const opened_file *file, const settings *given, bool may_be_single, picture *out,
                    GError **error)
 {
@@ -131,8 +137,7 @@ static bool decode(const opened_file *file, const settings *given, bool may_be_s
         !vips_succeeded(as_grey_or_rgb(stored, &image), error))
         return false;
     picture_clear(out);
-    damage = NULL;
-    if (!picture_compute(out, image, error) || (damage && !FAIL(error, "%s", damage))) {
+    if (!read_pixels(image, out, error)) {
         g_prefix_error(error, "cannot decode the %s: ", file->facts.format->name);
         return false;
     }
