@@ -77,9 +77,13 @@ typedef double tc_f64;
 #define TC_NO_UNROLL _Pragma("GCC unroll 1")
 #endif
 
-/* For a loop in a kernel that is too long to unroll whole. */
+/* For a loop that is too long to unroll whole. */
 #define TC_PRAGMA(text) _Pragma(#text)
+#if TC_IN_KERNEL || defined(__clang__)
 #define TC_UNROLL_BY(turns) TC_PRAGMA(unroll turns)
+#else
+#define TC_UNROLL_BY(turns) TC_PRAGMA(GCC unroll turns)
+#endif
 
 #define TC_PASTE_EXPANDED(a, b) a##b
 #define TC_PASTE(a, b) TC_PASTE_EXPANDED(a, b)

@@ -1,11 +1,11 @@
-/* Images are cut into strips, narrow enough for a band's column sums to stay in cache, and strips
+/* Images are cut into strips, narrow enough for their weights to stay in cache, and strips
  * into runs of bands. No result depends on the cuts. */
 #include "ops/resize/resize_cpu.h"
 
 #include "core/host_memory.h"
 #include "runtime/spread.h"
 
-#define STRIP_VALUES 4096
+#define STRIP_VALUES 16384
 #define BYTES_PER_THREAD 131072
 #define TASKS_PER_THREAD 4
 
@@ -18,7 +18,6 @@ typedef struct image_cut {
 typedef struct resizer {
     const tc_resize_job *job;
     const tc_resize_loops *loops;
-    const tc_halving_loop *halving;
     image_cut *cuts; /* one for each of the job's shapes */
     tc_spread tasks;
     size_t worker_bytes, real_bytes;
@@ -41,7 +40,7 @@ static image_cut cut_image(const tc_resize_job *job, size_t image, double task_b
 
     const double widest = STRIP_VALUES / fmax(tc_piece_pitch(cut.plan.x), 1) / src.channels;
     cut.strips =
-        tc_halves_bytes(&cut.plan, src.type) ? 1 : TC_CEIL_DIV(width, TC_MAX((int64_t)widest, 1));
+        TC_CEIL_DIV(width, TC_MAX((int64_t)widest, 1));
     cut.strip_width = TC_CEIL_DIV(width, cut.strips);
     cut.strips = TC_CEIL_DIV(width, cut.strip_width);
 
@@ -65,9 +64,9 @@ static tc_status cut_batch(tc_cpu *cpu, resizer *self, double task_bytes)
         *cut = cut_image(job, i, task_bytes);
         cut->plan.first_piece = self->piece_sum_count;
         self->piece_sum_count += tc_piece_sums(&cut->plan, channels);
-        const int64_t width = TC_MIN(cut->strip_width, STRIP_VALUES);
+        const int64_t width = cut->strip_width;
         const size_t bytes = self->loops->scratch_bytes(
-            (size_t)(tc_piece_span(cut->plan.x, width) * channels), (size_t)(width * channels));
+            (size_t)(tc_piece_span(cut->plan.x, width) * channels), (size_t)(width * channels), (size_t)cut->plan.x.piece_taps);
         self->worker_bytes = TC_MAX(self->worker_bytes, TC_ROUND_UP(bytes, TC_CACHE_LINE));
     }
     return TC_OK;
@@ -105,8 +104,7 @@ static void sum_pieces(void *argument, size_t index, int worker)
     task.y = (tc_s32)(part.index / cut->strips * cut->run_height);
     task.width = (tc_s32)TC_MIN(cut->strip_width, tc_piece_count(task.plan.x) - task.x);
     task.height = (tc_s32)TC_MIN(cut->run_height, tc_piece_count(task.plan.y) - task.y);
-    if (!tc_halves_bytes(&task.plan, task.src.type) || !self->halving->halve(&task))
-        self->loops->sum_pieces(&task, self->workers + (size_t)worker * self->worker_bytes);
+    self->loops->sum_pieces(&task, self->workers + (size_t)worker * self->worker_bytes);
 }
 
 static int64_t count_adding_tasks(const void *argument, size_t image)
@@ -152,7 +150,6 @@ tc_status tc_resize_on_cpu(const tc_call *call, const tc_resize_job *job)
     const int threads = tc_cpu_threads_for(cpu, bytes, BYTES_PER_THREAD);
     resizer self = {.job = job,
                     .loops = pick_loops(cpu->isa, type),
-                    .halving = TC_ISA_PICK(cpu->isa, tc_halve_cpu),
                     .real_bytes = type == TC_F64 ? sizeof(double) : sizeof(float)};
     TC_TRY(cut_batch(cpu, &self, threads > 1 ? bytes / threads / TASKS_PER_THREAD : bytes));
     TC_TRY(tc_spread_batch(call, job->src.count, alike, count_summing_tasks, &self, &self.tasks));

@@ -15,8 +15,9 @@ typedef struct tc_resize_task {
 } tc_resize_task;
 
 typedef struct tc_resize_loops {
-    /* For rectangles with up to so many values across, in the source and of their own. */
-    size_t (*scratch_bytes)(size_t source_values, size_t values);
+    /* For rectangles with up to so many values across, in the source and of their own, and
+     * up to so many taps across to a piece. */
+    size_t (*scratch_bytes)(size_t source_values, size_t values, size_t taps);
     void (*sum_pieces)(const tc_resize_task *task, void *scratch);
     /* Its rectangle is one of cells. */
     void (*add_pieces)(const tc_resize_task *task);
@@ -27,12 +28,5 @@ TC_ISA_DECLARE(tc_resize_loops, tc_resize_loops_u16);
 TC_ISA_DECLARE(tc_resize_loops, tc_resize_loops_s16);
 TC_ISA_DECLARE(tc_resize_loops, tc_resize_loops_f32);
 TC_ISA_DECLARE(tc_resize_loops, tc_resize_loops_f64);
-
-/* For plans of which tc_halves_bytes holds. It says whether the rectangle was wide enough. */
-typedef struct tc_halving_loop {
-    bool (*halve)(const tc_resize_task *task);
-} tc_halving_loop;
-
-TC_ISA_DECLARE(tc_halving_loop, tc_halve_cpu);
 
 #endif

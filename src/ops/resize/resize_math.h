@@ -46,6 +46,11 @@ TC_INLINE tc_taps tc_taps_of(tc_resize_axis axis, tc_cell cell)
     return taps;
 }
 
+TC_INLINE tc_real tc_tap_weight(tc_taps taps, int index)
+{
+    return index == 0 ? taps.head : index == taps.count - 1 ? taps.tail : taps.middle;
+}
+
 /* The output for the sum of a cell that the image's end does not clip. */
 TC_INLINE tc_pixel tc_finish_whole_cell(tc_resize_plan plan, tc_real sum)
 {

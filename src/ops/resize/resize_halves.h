@@ -1,9 +1,12 @@
 /* Halving bytes, the commonest resize, needs no sums in memory. */
+#ifndef TC_OPS_RESIZE_HALVES_H
+#define TC_OPS_RESIZE_HALVES_H
+
 #include "cpu/shuffle.h"
 #include "ops/resize/resize_cpu.h"
 
 /* Three channels are spread to four. */
-TC_INLINE tc_vu8 load_pixels(const tc_u8 *from, int channels)
+TC_INLINE tc_vu8 load_colours(const tc_u8 *from, int channels)
 {
     return channels == 3 ? (tc_vu8)tc_vload_triples(from) : tc_vload_u8(from);
 }
@@ -28,22 +31,21 @@ TC_INLINE tc_vu8 halve_colours(const tc_u8 *top, const tc_u8 *bottom, int channe
     tc_vu16 means[2];
     TC_UNROLL
     for (int i = 0; i < 2; i++, top += channels * TC_LANES_32, bottom += channels * TC_LANES_32)
-        means[i] = quarter(tc_vadd_quad_pairs(load_pixels(top, channels)) +
-                           tc_vadd_quad_pairs(load_pixels(bottom, channels)));
+        means[i] = quarter(tc_vadd_quad_pairs(load_colours(top, channels)) +
+                           tc_vadd_quad_pairs(load_colours(bottom, channels)));
     return tc_vnarrow_u16(means[0], means[1]);
 }
 
-TC_INLINE bool halve_rows(const tc_resize_task *task, int channels)
+TC_INLINE void halve_rows(const tc_resize_task *task, int channels)
 {
     const int64_t step = channels == 3 ? 3 * TC_LANES_32 : TC_LANES_8;
     const int64_t last = (int64_t)task->width * channels - step, stride = task->src.stride;
-    if (last < 0)
-        return false;
     for (int64_t y = task->y; y < task->y + task->height; y++) {
         const tc_u8 *src = tc_row(&task->src, 2 * y);
         tc_u8 *dst = tc_row(&task->dst, y);
         for (int64_t i = 0; i < last + step; i += step) {
-            const int64_t x = TC_MIN(i, last); /* the last vector overlaps the one before */
+            /* The last vector overlaps the one before it. */
+            const int64_t x = (int64_t)task->x * channels + TC_MIN(i, last);
             const tc_u8 *top = src + 2 * x, *bottom = top + stride;
             TC_UNROLL
             for (int line = 0; line < 2 * step; line += 64) {
@@ -57,15 +59,21 @@ TC_INLINE bool halve_rows(const tc_resize_task *task, int channels)
                                                     : halve_colours(top, bottom, 4));
         }
     }
-    return true;
 }
 
-static bool halve(const tc_resize_task *task)
+static bool can_halve(const tc_resize_task *task)
 {
-    const int channels = task->src.channels;
-    return channels == 1   ? halve_rows(task, 1)
-           : channels == 3 ? halve_rows(task, 3)
-                           : halve_rows(task, 4);
+    return tc_halves_bytes(&task->plan, task->src.type) && task->width * task->src.channels >= TC_LANES_8;
 }
 
-const tc_halving_loop TC_ISA_NAME(tc_halve_cpu) = {halve};
+static void halve(const tc_resize_task *task)
+{
+    if (task->src.channels == 1)
+        halve_rows(task, 1);
+    else if (task->src.channels == 3)
+        halve_rows(task, 3);
+    else
+        halve_rows(task, 4);
+}
+
+#endif

@@ -1,0 +1,307 @@
+/* A band is as many rows of pieces as a vector has lanes. Its column sums are worked out a block at
+ * a time and transposed, so that a vector holds one column of the band. Summing along the rows then
+ * takes whole vectors, for any factor and any number of channels. */
+#ifndef TC_OPS_RESIZE_BANDS_H
+#define TC_OPS_RESIZE_BANDS_H
+
+#include <stdlib.h>
+static int PF = 512, PG = 128;
+__attribute__((constructor)) static void tune(void) { if (getenv("PF")) PF = atoi(getenv("PF")); if (getenv("PG")) PG = atoi(getenv("PG")); }
+#define PREFETCH tc_prefetch_far
+#include "ops/resize/resize_blocks.h"
+#include "ops/resize/resize_cpu.h"
+
+#define transpose TC_PASTE(tc_vtranspose_, TC_REAL)
+/* Values of each row that one transposed square of results holds. */
+#define SQUARE (LANES * PHASES)
+/* Columns are kept in a window of about this many, so that they stay in the first cache. */
+#define WINDOW (16384 / TC_VECTOR_BYTES)
+#define SOURCE_LOOKAHEAD_BYTES PF
+#define OUTPUT_LOOKAHEAD_BYTES PG
+
+/* The columns under one value, counted from the strip's first. */
+typedef struct reach {
+    int first, count;
+} reach;
+
+typedef struct strip {
+    const tc_resize_task *task;
+    int channels;
+    int first_value, source_values; /* of the source's rows */
+    int values;                     /* of its own */
+    int taps;                       /* the most that a value has */
+    reach *reaches;
+    tc_real *weights; /* `taps` for each value */
+    reals *window;
+} strip;
+
+typedef struct band {
+    int y, rows;
+    tc_taps taps[LANES];
+    const char *first_rows[LANES];
+    ptrdiff_t to_next_band; /* in the source */
+    int window_start, window_end;
+} band;
+
+/* The last block may begin before the window does, or pass the strip's end. */
+static size_t window_vectors(size_t source_values)
+{
+    return source_values + 2 * (size_t)BLOCK;
+}
+
+static size_t band_scratch_bytes(size_t source_values, size_t values, size_t taps)
+{
+    return window_vectors(source_values) * sizeof(reals) + values * (sizeof(reach) + taps * sizeof(tc_real));
+}
+
+/* Integers are padded with weights of zero to one number of taps, which floats cannot be: theirs
+ * might be infinite. The padding goes in front where it would pass the strip's end. */
+static void weigh_pixel(const strip *s, int x, tc_taps taps, int source_pixels)
+{
+    const int padding = TC_PIXEL_IS_FLOAT ? 0 : TC_MAX(s->taps - (source_pixels - taps.first), 0);
+    for (int c = 0; c < s->channels; c++) {
+        const size_t value = (size_t)x * (size_t)s->channels + (size_t)c;
+        s->reaches[value] = (reach){(taps.first - padding) * s->channels + c, TC_PIXEL_IS_FLOAT ? taps.count : s->taps};
+        tc_real *weights = s->weights + value * (size_t)s->taps;
+        for (int i = 0; i < s->taps; i++)
+            weights[i] = i < padding || i >= padding + taps.count ? 0 : tc_tap_weight(taps, i - padding);
+    }
+}
+
+static strip lay_out_strip(const tc_resize_task *task, reals *scratch)
+{
+    const tc_resize_axis axis = task->plan.x;
+    const int first = tc_piece_at(axis, (tc_u32)task->x).first;
+    const tc_cell last = tc_piece_at(axis, (tc_u32)(task->x + task->width - 1));
+    const int source_pixels = last.first + last.taps - first;
+    strip s = {.task = task, .channels = task->src.channels, .window = scratch + BLOCK};
+    s.first_value = first * s.channels;
+    s.source_values = source_pixels * s.channels;
+    s.values = task->width * s.channels;
+    s.taps = TC_MIN(axis.piece_taps, source_pixels);
+    s.reaches = (reach *)(scratch + window_vectors((size_t)s.source_values));
+    s.weights = (tc_real *)(s.reaches + s.values);
+    for (int x = 0; x < task->width; x++) {
+        tc_taps taps = tc_taps_of(axis, tc_piece_at(axis, (tc_u32)(task->x + x)));
+        taps.first -= first;
+        weigh_pixel(&s, x, taps, source_pixels);
+    }
+    return s;
+}
+
+/* Lanes past the band's last row take a single tap of it. */
+static void start_band(const strip *s, band *b, int y, int rows)
+{
+    const tc_resize_task *task = s->task;
+    b->y = y;
+    b->rows = rows;
+    b->window_start = b->window_end = 0;
+    for (int lane = 0; lane < LANES; lane++) {
+        b->taps[lane] = tc_taps_of(task->plan.y, tc_piece_at(task->plan.y, (tc_u32)(y + TC_MIN(lane, rows - 1))));
+        if (lane >= rows)
+            b->taps[lane].count = 1;
+        b->first_rows[lane] = (const char *)tc_row(&task->src, b->taps[lane].first) + (size_t)s->first_value * TC_PIXEL_BYTES;
+    }
+    const tc_taps *last = &b->taps[rows - 1];
+    b->to_next_band = (last->first + last->count - b->taps[0].first) * task->src.stride;
+}
+
+TC_INLINE void sum_blocks(const band *b, block_source from, ptrdiff_t at, bool whole, reals squares[BLOCK_VECTORS][LANES])
+{
+    TC_NO_UNROLL
+    for (int lane = 0; lane < LANES; lane++) {
+        reals sums[BLOCK_VECTORS];
+        sum_block(from, b->first_rows[lane] + at, &b->taps[lane], whole, sums);
+        TC_UNROLL
+        for (int v = 0; v < BLOCK_VECTORS; v++)
+            squares[v][lane] = sums[v];
+    }
+}
+
+/* Adds the next block's columns to the window. The last block overlaps the one before it. */
+static void extend_window(const strip *s, band *b)
+{
+    const int value = TC_MIN(b->window_end, TC_MAX(s->source_values - BLOCK, 0));
+    const ptrdiff_t at = (ptrdiff_t)value * TC_PIXEL_BYTES, row_bytes = (ptrdiff_t)s->source_values * TC_PIXEL_BYTES;
+    block_source from = {s->task->src.stride, BLOCK_BYTES, TC_MIN(SOURCE_LOOKAHEAD_BYTES, row_bytes)};
+    if (at + from.ahead >= row_bytes)
+        from.ahead += b->to_next_band - row_bytes;
+
+    reals squares[BLOCK_VECTORS][LANES];
+    if (row_bytes < BLOCK_BYTES)
+        sum_blocks(b, (block_source){from.stride, row_bytes, 0}, 0, false, squares);
+    else if (s->task->plan.y.unit == 1 && !TC_PIXEL_IS_FLOAT)
+        sum_blocks(b, from, at, true, squares);
+    else
+        sum_blocks(b, from, at, false, squares);
+
+    reals *columns = s->window + (value - b->window_start);
+    TC_NO_UNROLL
+    for (int v = 0; v < BLOCK_VECTORS; v++) {
+        reals square[LANES], *to = columns + value_in_block(v, 0);
+        TC_UNROLL
+        for (int lane = 0; lane < LANES; lane++)
+            square[lane] = squares[v][lane];
+        transpose(square);
+        TC_UNROLL
+        for (int lane = 0; lane < LANES; lane++)
+            to[value_in_block(0, lane)] = square[lane];
+    }
+    b->window_end = value + BLOCK;
+}
+
+/* Makes sure that the window holds the columns under `count` values from `value` on. */
+static void slide_window(const strip *s, band *b, int value, int count)
+{
+    /* The run may begin and end within pixels, whose other channels reach a little further. */
+    const reach last = s->reaches[value + count - 1];
+    const int start = TC_MAX(s->reaches[value].first - (s->channels - 1), 0);
+    const int end = (int)TC_MIN(last.first + (int64_t)last.count * s->channels, s->source_values);
+    if (end - b->window_start > WINDOW && start - b->window_start >= WINDOW / 4 && start <= b->window_end) {
+        for (int i = start; i < b->window_end; i++)
+            s->window[i - start] = s->window[i - b->window_start];
+        b->window_start = start;
+    }
+    while (b->window_end < end)
+        extend_window(s, b);
+}
+
+TC_INLINE void sum_along(const strip *s, int window_start, int value, int count, int taps, reals *sums)
+{
+    const reach *reaches = s->reaches + value;
+    const tc_real *weights = s->weights + (size_t)value * (size_t)taps;
+    const reals *window = s->window;
+    const ptrdiff_t channels = s->channels;
+    TC_UNROLL_BY(2)
+    for (int i = 0; i < count; i++, weights += taps) {
+        const reals *columns = window + (reaches[i].first - (ptrdiff_t)window_start);
+        running_sums running = start_sums(columns[0], weights[0]);
+        for (int tap = 1; tap < (TC_PIXEL_IS_FLOAT ? reaches[i].count : taps); tap++)
+            add_taps(&running, columns[tap * channels], weights[tap]);
+        sums[i] = sums_of(running);
+    }
+}
+
+/* Sums `count` values from `value` on, and zeros the rest of the square. */
+static void sum_rows(const strip *s, band *b, int value, int count, reals *sums)
+{
+    slide_window(s, b, value, count);
+    switch (TC_PIXEL_IS_FLOAT ? 0 : s->taps) {
+#define WITH_TAPS(taps)                                          \
+    case taps:                                                   \
+        sum_along(s, b->window_start, value, count, taps, sums); \
+        break;
+        WITH_TAPS(2)
+        WITH_TAPS(3)
+        WITH_TAPS(4)
+        WITH_TAPS(5)
+        WITH_TAPS(6)
+#undef WITH_TAPS
+    default:
+        sum_along(s, b->window_start, value, count, s->taps, sums);
+    }
+    for (int i = count; i < SQUARE; i++)
+        sums[i] = splat(0);
+}
+
+/* Stores the first `bytes` of each of the transposed square's first `rows` vectors. */
+TC_INLINE void store_square(reals *square, char *to, ptrdiff_t stride, int rows, size_t bytes)
+{
+    transpose(square);
+    if (rows == LANES && bytes == TC_VECTOR_BYTES) {
+        TC_UNROLL
+        for (int i = 0; i < LANES; i++, to += stride) {
+            tc_prefetch(to, OUTPUT_LOOKAHEAD_BYTES);
+            tc_vstore_u8(to, (tc_vu8)square[i]);
+        }
+        return;
+    }
+    reals kept[LANES];
+    TC_UNROLL
+    for (int i = 0; i < LANES; i++)
+        kept[i] = square[i];
+    for (int i = 0; i < rows; i++)
+        tc_vstore_first_u8(to + i * stride, (tc_vu8)kept[i], bytes);
+}
+
+static void store_piece_sums(const strip *s, const band *b, int value, int count, reals *sums)
+{
+    const tc_resize_task *task = s->task;
+    const ptrdiff_t row_step = (ptrdiff_t)tc_piece_count(task->plan.x) * s->channels;
+    tc_real *to = (tc_real *)task->piece_sums + b->y * row_step + (ptrdiff_t)task->x * s->channels + value;
+    for (int i = 0; i < count; i += LANES)
+        store_square(sums + i, (char *)(to + i), row_step * TC_REAL_BYTES, b->rows,
+                     (size_t)TC_MIN(count - i, LANES) * TC_REAL_BYTES);
+}
+
+static char *output_at(const strip *s, int value, int y)
+{
+    const size_t in_row = (size_t)s->task->x * (size_t)s->channels + (size_t)value;
+    return (char *)tc_row(&s->task->dst, y) + in_row * TC_PIXEL_BYTES;
+}
+
+static void store_pixels(const strip *s, const band *b, int value, int count, const reals *sums)
+{
+    const tc_resize_task *task = s->task;
+    reals square[LANES];
+    TC_UNROLL
+    for (int i = 0; i < LANES; i++) {
+#if TC_PIXEL_IS_FLOAT
+        square[i] = sums[i];
+#else
+        tc_vu32 packed = {0};
+        TC_UNROLL
+        for (int p = 0; p < PHASES; p++) {
+            const tc_vu32 pixels = (tc_vu32)finish_whole_cells(sums[i * PHASES + p], task->plan.scale, task->plan.bias);
+            packed |= (TC_PIXEL_IS_SIGNED ? pixels & 0xffff : pixels) << (p * PIXEL_BITS);
+        }
+        square[i] = (reals)packed;
+#endif
+    }
+    store_square(square, output_at(s, value, b->y), task->dst.stride, b->rows, (size_t)count * TC_PIXEL_BYTES);
+}
+
+/* Stores again, one by one, those of the pixels whose cells the image's end clips. */
+static void store_clipped(const strip *s, const band *b, int value, int count, const reals *sums)
+{
+    const tc_resize_plan *plan = &s->task->plan;
+    const int whole_values = (plan->x.whole_cells - s->task->x) * s->channels - value;
+    if (count <= whole_values && b->y + b->rows <= plan->y.whole_cells)
+        return;
+    for (int lane = 0; lane < b->rows; lane++) {
+        const tc_cell row = tc_cell_at(plan->y, (tc_u32)(b->y + lane));
+        for (int i = row.clipped ? 0 : TC_MAX(whole_values, 0); i < count; i++) {
+            const tc_cell column = tc_cell_at(plan->x, (tc_u32)(s->task->x + (value + i) / s->channels));
+            const tc_pixel pixel = tc_finish_cell(*plan, column, row, sums[i][lane]);
+            memcpy(output_at(s, value + i, b->y + lane), &pixel, sizeof pixel);
+        }
+    }
+}
+
+static void make_band(const strip *s, band *b)
+{
+    for (int64_t value = 0; value < s->values; value += SQUARE) {
+        const int count = (int)TC_MIN(s->values - value, SQUARE);
+        reals sums[SQUARE];
+        sum_rows(s, b, (int)value, count, sums);
+        if (tc_has_pieces(s->task->plan)) {
+            store_piece_sums(s, b, (int)value, count, sums);
+            continue;
+        }
+        store_pixels(s, b, (int)value, count, sums);
+        if (!TC_PIXEL_IS_FLOAT)
+            store_clipped(s, b, (int)value, count, sums);
+    }
+}
+
+static void make_bands(const tc_resize_task *task, void *scratch)
+{
+    const strip s = lay_out_strip(task, scratch);
+    for (int64_t done = 0; done < task->height; done += LANES) {
+        band b;
+        start_band(&s, &b, (int)(task->y + done), (int)TC_MIN(task->height - done, LANES));
+        make_band(&s, &b);
+    }
+}
+
+#endif
