@@ -11,6 +11,7 @@
  *   TC_KERNEL(threads) name(...)                  a kernel, for groups of exactly that size
  *   TC_KERNEL_FITTING(threads, groups) name(...)  with few enough registers for that many groups
  *                                                 on a compute unit, where that can be asked
+ *   TC_KERNEL_UP_TO(threads, groups) name(...)    the same, for groups of up to that size
  *   TC_SHARED T name[n];                          at a kernel's outermost scope only
  *   TC_DYNAMIC_SHARED_PARAMETER(name)             after the last parameter, with no comma; then
  *   TC_DYNAMIC_SHARED(name);                      declares TC_LOCAL tc_u32x4 name[]
@@ -29,6 +30,7 @@
 #define TC_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #define TC_KERNEL_FITTING(threads, groups) \
     extern "C" __global__ void __launch_bounds__(threads, groups)
+#define TC_KERNEL_UP_TO TC_KERNEL_FITTING
 #define TC_SHARED __shared__
 #define TC_RESTRICT __restrict__
 #define TC_DYNAMIC_SHARED_PARAMETER(name)
@@ -51,6 +53,7 @@
 
 #define TC_KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define TC_KERNEL_FITTING(threads, groups) TC_KERNEL(threads)
+#define TC_KERNEL_UP_TO(threads, groups) __kernel void
 #define TC_SHARED __local
 #define TC_RESTRICT restrict
 #define TC_DYNAMIC_SHARED_PARAMETER(name) , __local tc_u32x4 *name

@@ -151,20 +151,4 @@ TC_INLINE tc_u64 tc_f64_bits_of_s64(tc_s64 value)
 #endif
 }
 
-/* The sixteen bytes from byte 0 to 15 of high:low: an unaligned chunk from aligned ones. */
-TC_INLINE tc_u32x4 tc_funnel_chunks(tc_u32x4 low, tc_u32x4 high, int byte)
-{
-    tc_u32 words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-    TC_UNROLL
-    for (int i = 0; i < 6; i++)
-        words[i] = byte & 8 ? words[i + 2] : words[i];
-    TC_UNROLL
-    for (int i = 0; i < 5; i++)
-        words[i] = byte & 4 ? words[i + 1] : words[i];
-    TC_UNROLL
-    for (int i = 0; i < 4; i++)
-        words[i] = tc_funnel_right(words[i], words[i + 1], 8 * (byte & 3));
-    return TC_MAKE4(tc_u32x4, words[0], words[1], words[2], words[3]);
-}
-
 #endif

@@ -1,10 +1,10 @@
-/* Integral images in three launches: each tile sums itself onto its edges; the edges are added up
- * across tiles; and each tile writes its entries, starting from its edges. An image of one tile
- * needs only the last.
+/* Integral images. Each tile first sums itself onto its edges; in a large image, a second launch
+ * adds those up across tiles; then each tile writes its entries, starting from the edges before it.
+ * An image of one tile needs only the last launch.
  *
- * Within a block, each lane sums a column on its way into shared memory, then scans a row there,
- * then stores a column. So no values are shuffled, and loads and stores are contiguous whatever
- * the rows' alignment. */
+ * In a step, each thread sums a column on its way into shared memory; each warp scans a run of the
+ * rows there, a lane to a row; and each warp stores whole rows. So nothing is shuffled, and loads
+ * and stores are contiguous whatever the alignment and the channels. */
 #include "core/parts.h"
 #include "core/pixel.h"
 #include "gpu/dialect.h"
@@ -34,28 +34,52 @@ typedef tc_s64 signed_sum;
 #endif
 typedef TC_PASTE(tc_, SUM) sum;
 
-#define SIDE TC_BLOCK_SIDE
-#define PITCH (SIDE + 1) /* so that neither rows nor columns share a bank */
-#define WARPS TC_TILES_PER_GROUP(TC_PTX, SUM_BYTES)
-#define THREADS (WARPS * TC_WARP)
-#define EDGE_LOADS 32
+#define ROWS TC_STEP_ROWS
+#define MAX_THREADS TC_MAX_TILE_THREADS(SUM_BYTES)
+#if defined(TC_VARIANT_b)
+#define GROUPS_PER_UNIT 4
+#define LOADS_AT_ONCE 32
+#elif defined(TC_VARIANT_c)
+#define GROUPS_PER_UNIT 3
+#define LOADS_AT_ONCE 32
+#elif defined(TC_VARIANT_d)
+#define GROUPS_PER_UNIT 6
+#define LOADS_AT_ONCE 16
+#else
+#define GROUPS_PER_UNIT 5
+#define LOADS_AT_ONCE (TC_PTX ? 16 : 8)
+#endif
+#define SUMS_AT_ONCE 8
+#define EDGES_AT_ONCE (TC_PTX ? 36 : 8)
 
 #define PARAMETERS                                                                                 \
     TC_IMAGES_PARAMETERS(src), tc_integral_plan plan, TC_GLOBAL const tc_integral_tiling *tilings, \
         TC_GLOBAL sum *edges, TC_SPREAD_PARAMETERS(spread)
 
 typedef struct tile {
-    tc_integral_tiling tiling;
-    int strip, band;
-    int x, y, width, height;
-    int channels, first_channel;
-    int block_channels;       /* lanes for each pixel */
-    int block_width;          /* in pixels */
-    int lane_pixel;           /* SIDE if the lane has no value */
-    int lane_channel;         /* of the image */
-    TC_GLOBAL sum *top_edge;  /* the band's, by value of a row */
-    TC_GLOBAL sum *side_edge; /* the strip's, by row and channel */
+    int image, strip, band, first_channel;
+    int x, columns, own_columns; /* it sums a few of the next strip's too */
+    int y, rows, band_rows;
+    int table_columns, image_rows;
+    bool is_cut, is_last_strip;
+    TC_GLOBAL const tc_u8 *pixels; /* the top of the thread's column; NULL if that is zeros */
+    tc_s64 stride;
+    TC_GLOBAL sum *tops, *sides; /* the slice's edges */
 } tile;
+
+/* A warp's run of one channel along the rows of a step. */
+typedef struct run {
+    TC_LOCAL sum *first; /* in the lane's row */
+    int count;
+} run;
+
+/* How the channels' runs are shared among the warps: several warps to a channel, or the reverse. */
+typedef struct scanner {
+    int channels, pitch;
+    int first_channel, channel_step;
+    int index, runs, run_pixels, columns;
+    TC_LOCAL sum *rows, *totals, *corners;
+} scanner;
 
 TC_INLINE tc_integral_tiling tiling_of(tc_integral_plan plan,
                                        TC_GLOBAL const tc_integral_tiling *tilings, int image)
@@ -66,258 +90,375 @@ TC_INLINE tc_integral_tiling tiling_of(tc_integral_plan plan,
     return plan.first;
 }
 
-TC_INLINE tile find_tile(tc_integral_tiling tiling, tc_view src, int channels, tc_u32 index,
-                         TC_GLOBAL sum *edges)
+/* Where a column of a slice lies in a row of the table; -1 if it is past the last channel. */
+TC_INLINE int value_of_column(tc_integral_plan plan, int first_channel, int column)
 {
+    if (plan.channels <= TC_SLICE_CHANNELS)
+        return column;
+    const int channel = first_channel + (tc_u32)column % TC_SLICE_CHANNELS;
+    return channel < plan.channels
+               ? (int)((tc_u32)column / TC_SLICE_CHANNELS) * plan.channels + channel
+               : -1;
+}
+
+TC_INLINE tile find_tile(PARAMETERS)
+{
+    const tc_part part = TC_PART(spread, tc_group_x());
+    const tc_view src = TC_VIEW(src, part.image);
+    const tc_integral_tiling tiling = tiling_of(plan, tilings, part.image);
+    const tc_u32 line = (tc_u32)part.index / tiling.strips;
+    const tc_u32 slice = line < (tc_u32)tiling.bands ? 0 : line / tiling.bands;
     tile t;
-    const tc_u32 line = index / tiling.strips, slice = line / tiling.bands;
-    t.tiling = tiling;
-    t.strip = index - line * tiling.strips;
+    t.image = part.image;
+    t.strip = part.index - line * tiling.strips;
     t.band = line - slice * tiling.bands;
-    t.x = t.strip * tiling.tile_width;
-    t.y = t.band * tiling.tile_height;
-    t.width = TC_MIN(tiling.tile_width, src.width - t.x);
-    t.height = TC_MIN(tiling.tile_height, src.height - t.y);
+    t.first_channel = slice * TC_SLICE_CHANNELS;
+    t.is_cut = tiling.slice_edges > 0;
+    t.is_last_strip = t.strip == tiling.strips - 1;
+    t.x = t.strip * plan.strip_columns;
+    t.columns = TC_MIN(tc_threads(), tiling.columns - t.x);
+    t.own_columns = t.is_last_strip ? t.columns : plan.strip_columns;
+    t.y = t.band * tiling.band_rows;
+    t.rows = TC_MIN(tiling.band_rows, src.height - t.y);
+    t.band_rows = tiling.band_rows;
+    t.table_columns = tiling.columns;
+    t.image_rows = src.height;
 
-    t.channels = channels;
-    t.first_channel = slice * TC_BLOCK_CHANNELS;
-    t.block_channels = TC_MIN(channels, TC_BLOCK_CHANNELS);
-    t.block_width = SIDE / t.block_channels;
-    t.lane_pixel = tc_lane() / t.block_channels;
-    t.lane_channel = t.first_channel + tc_lane() % t.block_channels;
-    if (t.lane_channel >= channels || t.lane_pixel >= t.block_width)
-        t.lane_pixel = SIDE;
-
-    edges += tiling.first_edge;
-    t.top_edge = edges + (tc_s64)t.band * src.width * channels;
-    t.side_edge =
-        edges + ((tc_s64)tiling.bands * src.width + (tc_s64)t.strip * src.height) * channels;
+    const int value =
+        tc_thread() < t.columns ? value_of_column(plan, t.first_channel, t.x + tc_thread()) : -1;
+    t.pixels = value < plan.channels
+                   ? 0
+                   : (TC_GLOBAL const tc_u8 *)(TC_ROW(const tc_pixel, src, src, t.y) +
+                                               (value - plan.channels));
+    t.stride = src.stride;
+    t.tops = edges + tiling.first_edge + slice * tiling.slice_edges;
+    t.sides = t.tops + (tc_s64)tiling.bands * tiling.columns;
     return t;
 }
 
-/* Fills the lane's column of the block with running sums, and returns the last. */
-TC_INLINE sum sum_column(TC_GLOBAL const tc_u8 *at, tc_s64 stride, int rows, int kind, sum total,
-                         TC_LOCAL sum *column)
+#define FIND_TILE() \
+    find_tile(src_base, src_views, src_table, plan, tilings, edges, spread_parts, spread_starts)
+
+TC_INLINE scanner lay_out_runs(TC_LOCAL sum *shared, int channels, int columns)
 {
-    term terms[SIDE];
-    TC_UNROLL
-    for (int r = 0; r < SIDE; r++, at += stride)
-        terms[r] = r < rows ? *(TC_GLOBAL const tc_pixel *)at : 0;
-    if (kind != TC_TERM_VALUE) {
-        TC_UNROLL
-        for (int r = 0; r < SIDE; r++)
-            terms[r] = TC_INTEGRAL_TERM(kind, terms[r]);
+    const tc_u32 warps = tc_threads() / TC_WARP;
+    scanner s;
+    s.channels = channels;
+    s.pitch = TC_TILE_PITCH(tc_threads());
+    s.channel_step = warps;
+    if (channels == 1) {
+        s.first_channel = 0, s.index = tc_warp(), s.runs = warps;
+        s.run_pixels = TC_WARP;
+    } else {
+        s.index = (tc_u32)tc_warp() / channels;
+        s.runs = TC_MAX(warps / channels, 1);
+        s.first_channel = s.index < s.runs ? tc_warp() - s.index * channels : channels;
+        s.channel_step = s.runs > 1 ? channels : warps;
+        s.run_pixels = TC_CEIL_DIV((tc_u32)columns, channels * s.runs);
     }
-    TC_UNROLL
-    for (int r = 0; r < SIDE; r++) {
-        total += terms[r];
-        column[r * PITCH] = total;
+    s.columns = columns;
+    s.rows = shared;
+    s.totals = s.rows + ROWS * s.pitch;
+    s.corners = s.totals + tc_threads();
+    return s;
+}
+
+/* Fills the thread's column of the step with running sums, and returns the last. */
+TC_INLINE sum sum_column(const tile *t, tc_u32 y, int kind, sum total, TC_LOCAL sum *column,
+                         int pitch)
+{
+    TC_GLOBAL const tc_u8 *at = t->pixels + y * t->stride;
+    TC_NO_UNROLL
+    for (int row = 0; row < ROWS; row += LOADS_AT_ONCE) {
+        const int left = t->pixels ? t->rows - (int)y - row : 0;
+        term terms[LOADS_AT_ONCE];
+        if (TC_PTX && left >= LOADS_AT_ONCE) {
+            TC_UNROLL
+            for (int i = 0; i < LOADS_AT_ONCE; i++, at += t->stride)
+                terms[i] = *(TC_GLOBAL const tc_pixel *)at;
+        } else {
+            TC_UNROLL
+            for (int i = 0; i < LOADS_AT_ONCE; i++, at += t->stride)
+                terms[i] = i < left ? *(TC_GLOBAL const tc_pixel *)at : 0;
+        }
+        if (kind != TC_TERM_VALUE) {
+            TC_UNROLL
+            for (int i = 0; i < LOADS_AT_ONCE; i++)
+                terms[i] = TC_INTEGRAL_TERM(kind, terms[i]);
+        }
+        TC_UNROLL
+        for (int i = 0; i < LOADS_AT_ONCE; i++, column += pitch)
+            *column = total += terms[i];
     }
     return total;
 }
 
-TC_INLINE void scan_pixels(TC_LOCAL sum *row, sum *totals, int channels, bool keep)
+TC_INLINE run run_of(const scanner *s, int channel)
 {
-    TC_UNROLL
-    for (int i = 0; i < SIDE / channels * channels; i++) {
-        totals[i % channels] += row[i];
-        if (keep)
-            row[i] = totals[i % channels];
+    const int first = s->index * s->run_pixels * s->channels + channel;
+    const int left = TC_MAX(s->columns - first, 0);
+    const run r = {s->rows + tc_lane() * s->pitch + first,
+                   TC_MIN(s->run_pixels,
+                          s->channels == 1 ? left : (int)TC_CEIL_DIV((tc_u32)left, s->channels))};
+    return r;
+}
+
+/* Adds a run to `total`, and may keep the running totals in its place. */
+TC_INLINE sum scan_run_by(run r, int step, sum total, bool keep)
+{
+    TC_NO_UNROLL
+    for (; r.count >= SUMS_AT_ONCE; r.count -= SUMS_AT_ONCE, r.first += SUMS_AT_ONCE * step) {
+        sum own[SUMS_AT_ONCE];
+        TC_UNROLL
+        for (int i = 0; i < SUMS_AT_ONCE; i++)
+            own[i] = r.first[i * step];
+        TC_UNROLL
+        for (int i = 0; i < SUMS_AT_ONCE; i++) {
+            total += own[i];
+            if (keep)
+                r.first[i * step] = total;
+        }
     }
+    TC_NO_UNROLL
+    for (; r.count > 0; r.count--, r.first += step) {
+        total += *r.first;
+        if (keep)
+            *r.first = total;
+    }
+    return total;
 }
 
-/* Adds the lane's row of the block to `totals`, and may keep the running totals in its place. */
-TC_INLINE void scan_row(TC_LOCAL sum *row, sum *totals, int channels, bool keep)
+TC_INLINE sum scan_run(const scanner *s, int channel, sum total, bool keep)
 {
-    if (channels == 1)
-        scan_pixels(row, totals, 1, keep);
-    else if (channels == 2)
-        scan_pixels(row, totals, 2, keep);
-    else if (channels == 3)
-        scan_pixels(row, totals, 3, keep);
-    else
-        scan_pixels(row, totals, 4, keep);
+    const run r = run_of(s, channel);
+    return s->channels == 1 ? scan_run_by(r, 1, total, keep)
+                            : scan_run_by(r, s->channels, total, keep);
 }
 
-/* Sums the columns of the block at (x, y) within the tile, going on from the top edge if `resumes`,
- * and leaving their totals there if `hands_on`. Returns the lane's value in a row, or -1. */
-TC_INLINE int load_block(const tile *t, TC_GLOBAL const tc_u8 *src_base, tc_view src, int kind,
-                         tc_u32 x, tc_u32 y, bool resumes, bool hands_on, TC_LOCAL sum *block)
+/* The totals that the warps before this one left for the lane's row and channel. */
+TC_INLINE sum earlier_runs(const scanner *s, int channel)
 {
-    const bool inside = t->lane_pixel < TC_MIN(SIDE, t->width - (int)x);
-    const int value = inside ? (t->x + (int)x + t->lane_pixel) * t->channels + t->lane_channel : -1;
-    TC_GLOBAL const tc_pixel *top = TC_ROW(const tc_pixel, src, src, (tc_s64)t->y + y) + value;
-    const sum above = inside && resumes ? t->top_edge[value] : 0;
-    tc_warp_barrier();
-    const sum total = sum_column((TC_GLOBAL const tc_u8 *)top, src.stride,
-                                 inside ? t->height - (int)y : 0, kind, above, block + tc_lane());
-    if (inside && hands_on)
-        t->top_edge[value] = total;
-    tc_warp_barrier();
-    return value;
+    sum total = 0;
+    TC_UNROLL
+    for (int i = 0; i < MAX_THREADS / TC_WARP - 1; i++)
+        if (i < s->index)
+            total += s->totals[(i * s->channels + channel) * ROWS + tc_lane()];
+    return total;
 }
 
-TC_INLINE TC_GLOBAL sum *side_edge_at(const tile *t, tc_s64 row)
+TC_INLINE TC_GLOBAL sum *side_edge(const tile *t, int channels, int strip, int channel)
 {
-    return t->side_edge + row * t->channels + t->first_channel;
+    return t->sides + ((tc_s64)strip * channels + channel) * t->image_rows;
 }
 
 /* Leaves on the edges the tile's column sums, and its own integral down its right side. */
-TC_KERNEL_FITTING(THREADS, TC_TILE_GROUPS_PER_UNIT)
-tc_integral_sum_tiles(PARAMETERS)
+TC_KERNEL_UP_TO(MAX_THREADS, GROUPS_PER_UNIT)
+tc_integral_sum_tiles(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
 {
-    TC_SHARED sum blocks[WARPS * SIDE * PITCH];
-    TC_LOCAL sum *block = blocks + tc_warp() * SIDE * PITCH;
-    const int number = tc_group_x() * WARPS + tc_warp();
+    TC_DYNAMIC_SHARED(shared);
+    const tile t = FIND_TILE();
+    const scanner s = lay_out_runs((TC_LOCAL sum *)shared, plan.slice_channels, t.own_columns);
     tc_await_previous_kernel();
-    if (WARPS > 1 && number >= spread_parts.count)
-        return;
-    const tc_part part = TC_PART(spread, number);
-    const tc_view src = TC_VIEW(src, part.image);
-    const tile t =
-        find_tile(tiling_of(plan, tilings, part.image), src, plan.channels, part.index, edges);
-    const tc_u32 height = t.tiling.strips * t.tiling.bands > 1 ? t.height : 0;
-
-    for (tc_u32 y = 0; y < height; y += SIDE) {
-        sum totals[TC_BLOCK_CHANNELS] = {0};
-        for (tc_u32 x = 0; x < (tc_u32)t.width; x += t.block_width) {
-            load_block(&t, src_base, src, plan.term, x, y, y > 0, true, block);
-            scan_row(block + tc_lane() * PITCH, totals, t.block_channels, false);
+    sum column = 0;
+    for (tc_u32 y = 0; y < (tc_u32)(t.is_cut ? t.rows : 0); y += ROWS) {
+        column = sum_column(&t, y, plan.term, column, s.rows + tc_thread(), s.pitch);
+        tc_barrier();
+        /* With several runs to a channel, each warp has one channel; else it finishes its own. */
+        sum total = 0;
+        for (int c = s.first_channel; c < s.channels; c += s.channel_step) {
+            total = scan_run(&s, c, 0, false);
+            if (s.runs == 1 && (int)y + tc_lane() < t.rows)
+                side_edge(&t, s.channels, t.strip, c)[t.y + y + tc_lane()] = total;
         }
-        TC_UNROLL
-        for (int c = 0; c < TC_BLOCK_CHANNELS; c++)
-            if (y + tc_lane() < height && c < t.channels - t.first_channel)
-                side_edge_at(&t, t.y + y + tc_lane())[c] = totals[c];
+        s.totals[tc_thread()] = total;
+        tc_barrier();
+        if (s.runs > 1 && s.index == s.runs - 1 && (int)y + tc_lane() < t.rows)
+            side_edge(&t, s.channels, t.strip, s.first_channel)[t.y + y + tc_lane()] =
+                earlier_runs(&s, s.first_channel) + total;
     }
+    if (t.is_cut && tc_thread() < t.own_columns)
+        t.tops[(tc_s64)t.band * t.table_columns + t.x + tc_thread()] = column;
 }
 
-/* Replaces each edge with the sum of those above it, or to its left. */
+/* Adds to each edge those above it, or to its left. */
 TC_KERNEL(TC_EDGE_THREADS) tc_integral_scan_edges(PARAMETERS)
 {
-    tc_await_previous_kernel();
     const tc_part part = TC_PART(spread, tc_group_x());
-    const tc_view src = TC_VIEW(src, part.image);
     const tc_integral_tiling tiling = tiling_of(plan, tilings, part.image);
-    const tc_s64 top_values = (tc_s64)src.width * plan.channels;
-    const tc_s64 side_values = (tc_s64)src.height * plan.channels;
-    const tc_s64 line = (tc_s64)part.index * TC_EDGE_THREADS + tc_thread();
-    if (line >= top_values + side_values)
+    const tc_s64 side_lines = (tc_s64)TC_VIEW(src, part.image).height * plan.slice_channels;
+    const tc_u32 slice_groups = (tc_u32)TC_CEIL_DIV(tiling.columns + side_lines, TC_EDGE_THREADS);
+    const tc_s64 line = (tc_s64)(part.index % slice_groups) * TC_EDGE_THREADS + tc_thread();
+    const bool on_top = line < tiling.columns;
+    const tc_s64 step = on_top ? tiling.columns : side_lines;
+    TC_GLOBAL sum *at = edges + tiling.first_edge + part.index / slice_groups * tiling.slice_edges +
+                        line + (on_top ? 0 : (tc_s64)(tiling.bands - 1) * tiling.columns);
+    tc_await_previous_kernel();
+    if (line >= tiling.columns + side_lines)
         return;
-    const bool on_top = line < top_values;
-    const tc_s64 step = on_top ? top_values : side_values;
-    TC_GLOBAL sum *at =
-        edges + tiling.first_edge + line + (on_top ? 0 : (tiling.bands - 1) * top_values);
-
     sum total = 0;
-    for (int left = on_top ? tiling.bands : tiling.strips; left > 0; left -= EDGE_LOADS) {
-        sum own[EDGE_LOADS];
+    /* No tile comes after the last. */
+    for (int left = (on_top ? tiling.bands : tiling.strips) - 1; left > 0; left -= EDGES_AT_ONCE) {
+        sum own[EDGES_AT_ONCE];
         TC_UNROLL
-        for (int i = 0; i < EDGE_LOADS; i++)
+        for (int i = 0; i < EDGES_AT_ONCE; i++)
             own[i] = i < left ? at[i * step] : 0;
         TC_UNROLL
-        for (int i = 0; i < EDGE_LOADS; i++, at += step) {
+        for (int i = 0; i < EDGES_AT_ONCE; i++, at += step) {
+            total += own[i];
             if (i < left)
                 *at = total;
-            total += own[i];
         }
     }
 }
 
-/* Each channel's sum over all tiles above and to the left, added up through the block. */
-TC_INLINE void sum_corner(const tile *t, TC_LOCAL sum *block, sum *corner)
+/* The sum of `count` edges, `step` apart. */
+TC_INLINE sum sum_edges(TC_GLOBAL const sum *first, tc_s64 step, int count, bool scanned)
 {
-    const int bands = t->strip > 0 && t->lane_pixel < SIDE ? t->band : 0;
+    if (scanned)
+        return count > 0 ? first[(count - 1) * step] : 0;
     sum total = 0;
-    for (int band = t->lane_pixel; band < bands; band += t->block_width)
-        total += side_edge_at(t, (tc_s64)(band + 1) * t->tiling.tile_height -
-                                     1)[t->lane_channel - t->first_channel];
-    block[tc_lane()] = total;
-    tc_warp_barrier();
-    scan_row(block, corner, t->block_channels, false);
-}
-
-#define STORE_COLUMN(T, convert)                             \
-    TC_UNROLL                                                \
-    for (int r = 0; r < SIDE; r++, at += stride) {           \
-        if (r < rows)                                        \
-            *(TC_GLOBAL T *)at = convert(column[r * PITCH]); \
-    }
-#define AS_F32(total) ((tc_f32)(signed_sum)(total))
-
-TC_INLINE void store_column(TC_LOCAL const sum *column, int rows, int entry, TC_GLOBAL tc_u8 *at,
-                            tc_s64 stride)
-{
-    if (entry == TC_ENTRY_SUM) {
-        STORE_COLUMN(sum, (sum))
-    } else if (entry == TC_ENTRY_F32) {
-        STORE_COLUMN(tc_f32, AS_F32)
-    } else {
-#if SUM_BYTES == 8 && !TC_PIXEL_IS_FLOAT
-        STORE_COLUMN(tc_u64, tc_f64_bits_of_s64)
-#endif
-    }
-}
-
-TC_INLINE void store_zero(TC_GLOBAL tc_u8 *row, tc_s64 value, int entry_bytes)
-{
-    if (entry_bytes == 4)
-        ((TC_GLOBAL tc_u32 *)row)[value] = 0;
-    else
-        ((TC_GLOBAL tc_u64 *)row)[value] = 0;
-}
-
-/* The tile's share of the table's first row and column. */
-TC_INLINE void store_zeros(const tile *t, TC_GLOBAL tc_u8 *dst_base, tc_view dst, int entry_bytes)
-{
-    if (t->band == 0 && t->lane_pixel < SIDE) {
-        TC_NO_UNROLL
-        for (tc_u32 x = t->lane_pixel; x < (tc_u32)t->width; x += t->block_width)
-            store_zero(TC_ROW(tc_u8, dst, dst, 0), (t->x + x + 1) * t->channels + t->lane_channel,
-                       entry_bytes);
-    }
-    if (t->strip == 0 && t->lane_pixel < SIDE) {
-        TC_NO_UNROLL
-        for (tc_u32 y = t->lane_pixel + (t->band > 0); y <= (tc_u32)t->height; y += t->block_width)
-            store_zero(TC_ROW(tc_u8, dst, dst, (tc_s64)t->y + y), t->lane_channel, entry_bytes);
-    }
-}
-
-TC_KERNEL_FITTING(THREADS, TC_TILE_GROUPS_PER_UNIT)
-tc_integral_write_tiles(PARAMETERS, TC_IMAGES_PARAMETERS(dst))
-{
-    TC_SHARED sum blocks[WARPS * SIDE * PITCH];
-    TC_LOCAL sum *block = blocks + tc_warp() * SIDE * PITCH;
-    const int number = tc_group_x() * WARPS + tc_warp();
-    tc_await_previous_kernel();
-    if (WARPS > 1 && number >= spread_parts.count)
-        return;
-    const tc_part part = TC_PART(spread, number);
-    const tc_view src = TC_VIEW(src, part.image), dst = TC_VIEW(dst, part.image);
-    const tile t =
-        find_tile(tiling_of(plan, tilings, part.image), src, plan.channels, part.index, edges);
-    const int entry_bytes = plan.entry == TC_ENTRY_F32 ? 4 : SUM_BYTES;
-
-    sum corner[TC_BLOCK_CHANNELS] = {0};
-    sum_corner(&t, block, corner);
-    store_zeros(&t, dst_base, dst, entry_bytes);
-
-    for (tc_u32 y = 0; y < (tc_u32)t.height; y += SIDE) {
-        const int rows = t.height - (int)y;
-        sum totals[TC_BLOCK_CHANNELS];
+    TC_NO_UNROLL
+    for (; count > 0; count -= SUMS_AT_ONCE) {
+        sum own[SUMS_AT_ONCE];
         TC_UNROLL
-        for (int c = 0; c < TC_BLOCK_CHANNELS; c++) {
-            const bool has_left =
-                t.strip > 0 && tc_lane() < rows && c < t.channels - t.first_channel;
-            totals[c] = has_left ? corner[c] + side_edge_at(&t, t.y + y + tc_lane())[c] : 0;
+        for (int i = 0; i < SUMS_AT_ONCE; i++, first += step)
+            own[i] = i < count ? *first : 0;
+        TC_UNROLL
+        for (int i = 0; i < SUMS_AT_ONCE; i++)
+            total += own[i];
+    }
+    return total;
+}
+
+/* A channel's sum over the strips to the left, from the top of `row`'s band down to it. */
+TC_INLINE sum sum_left(const tile *t, tc_integral_plan plan, int channel, tc_s64 row)
+{
+    return sum_edges(side_edge(t, plan.slice_channels, 0, channel) + row,
+                     (tc_s64)plan.slice_channels * t->image_rows, t->strip, plan.scans_edges);
+}
+
+/* Each channel's sum over all the tiles above and to the left, in TC_CORNER_ADDERS parts. */
+TC_INLINE void sum_corners(const tile *t, const scanner *s, tc_integral_plan plan)
+{
+    for (int i = tc_threads() - 1 - tc_thread(); i < s->channels * TC_CORNER_ADDERS;
+         i += tc_threads()) {
+        sum total = 0;
+        if (plan.scans_edges) {
+            TC_GLOBAL const sum *side =
+                side_edge(t, s->channels, t->strip - 1, i / TC_CORNER_ADDERS);
+            TC_UNROLL
+            for (int band = 0; band < TC_MAX_BANDS; band += TC_CORNER_ADDERS) {
+                const int below = band + i % TC_CORNER_ADDERS + 1;
+                total += below <= t->band ? side[below * t->band_rows - 1] : 0;
+            }
+        } else {
+            TC_NO_UNROLL
+            for (int band = i % TC_CORNER_ADDERS; band < t->band; band += TC_CORNER_ADDERS)
+                total += sum_left(t, plan, i / TC_CORNER_ADDERS, (band + 1) * t->band_rows - 1);
         }
-        for (tc_u32 x = 0; x < (tc_u32)t.width; x += t.block_width) {
-            const int value = load_block(&t, src_base, src, plan.term, x, y, y > 0 || t.band > 0,
-                                         rows > SIDE, block);
-            scan_row(block + tc_lane() * PITCH, totals, t.block_channels, true);
-            tc_warp_barrier();
-            TC_GLOBAL tc_u8 *top = TC_ROW(tc_u8, dst, dst, (tc_s64)t.y + y + 1);
-            store_column(block + tc_lane(), value < 0 ? 0 : rows, plan.entry,
-                         top + ((tc_s64)value + t.channels) * entry_bytes, dst.stride);
+        s->corners[i] = total;
+    }
+}
+
+/* Adds the entries to the left of the step onto its first pixel. */
+TC_INLINE void add_left_side(const tile *t, const scanner *s, tc_integral_plan plan, int channel,
+                             tc_u32 y)
+{
+    if (s->index > 0 || t->strip == 0 || (int)y + tc_lane() >= t->rows)
+        return;
+    sum total = sum_left(t, plan, channel, t->y + y + tc_lane());
+    TC_UNROLL
+    for (int i = 0; i < TC_CORNER_ADDERS; i++)
+        total += s->corners[channel * TC_CORNER_ADDERS + i];
+    s->rows[tc_lane() * s->pitch + channel] += total;
+}
+
+TC_INLINE void store_entry(TC_GLOBAL tc_u8 *row, int value, sum total, int entry)
+{
+    if (entry == TC_ENTRY_SUM)
+        ((TC_GLOBAL sum *)row)[value] = total;
+    else if (entry == TC_ENTRY_F32)
+        ((TC_GLOBAL tc_f32 *)row)[value] = (tc_f32)(signed_sum)total;
+#if SUM_BYTES == 8 && !TC_PIXEL_IS_FLOAT
+    else
+        ((TC_GLOBAL tc_u64 *)row)[value] = tc_f64_bits_of_s64(total);
+#endif
+}
+
+/* Each row begins and ends with a sector, unless it is at the table's side. */
+TC_INLINE void store_rows_as(const tile *t, const scanner *s, TC_GLOBAL tc_u8 *top, tc_s64 stride,
+                             int rows, int entry)
+{
+    const int entry_bytes = entry == TC_ENTRY_F32 ? 4 : SUM_BYTES, warps = tc_threads() / TC_WARP;
+    TC_GLOBAL tc_u8 *row = top + tc_warp() * stride + (tc_s64)t->x * entry_bytes;
+    TC_LOCAL const sum *from = s->rows + tc_warp() * s->pitch;
+    TC_NO_UNROLL
+    for (int r = tc_warp(); r < rows; r += warps, row += warps * stride, from += warps * s->pitch) {
+        const int shift = (int)(-(tc_u32)(size_t)row % TC_SECTOR_BYTES / entry_bytes);
+        const tc_u32 end = TC_MIN(t->own_columns + shift, t->columns);
+        const int first =
+            tc_lane() +
+            (t->strip == 0 && shift > 0 ? shift - TC_SECTOR_BYTES / entry_bytes : shift);
+        TC_UNROLL
+        for (int i = 0; i < MAX_THREADS; i += TC_WARP)
+            if ((tc_u32)(first + i) < end)
+                store_entry(row + (tc_s64)first * entry_bytes, i, (from + first)[i], entry);
+        if (t->strip == 0 && first + MAX_THREADS < (int)end)
+            store_entry(row, first + MAX_THREADS, from[first + MAX_THREADS], entry);
+    }
+}
+
+TC_INLINE void store_rows(const tile *t, const scanner *s, tc_integral_plan plan,
+                          TC_GLOBAL tc_u8 *top, tc_s64 stride, int rows)
+{
+    if (plan.channels > TC_SLICE_CHANNELS) {
+        const int value = tc_thread() < t->own_columns
+                              ? value_of_column(plan, t->first_channel, t->x + tc_thread())
+                              : -1;
+        TC_NO_UNROLL
+        for (int r = 0; value >= 0 && r < rows; r++)
+            store_entry(top + r * stride, value, s->rows[r * s->pitch + tc_thread()], plan.entry);
+    } else if (plan.entry == TC_ENTRY_SUM) {
+        store_rows_as(t, s, top, stride, rows, TC_ENTRY_SUM);
+    } else if (plan.entry == TC_ENTRY_F32) {
+        store_rows_as(t, s, top, stride, rows, TC_ENTRY_F32);
+    } else if (SUM_BYTES == 8 && !TC_PIXEL_IS_FLOAT) {
+        store_rows_as(t, s, top, stride, rows, TC_ENTRY_F64);
+    }
+}
+
+TC_KERNEL_UP_TO(MAX_THREADS, GROUPS_PER_UNIT)
+tc_integral_write_tiles(PARAMETERS, TC_IMAGES_PARAMETERS(dst) TC_DYNAMIC_SHARED_PARAMETER(shared))
+{
+    TC_DYNAMIC_SHARED(shared);
+    const tile t = FIND_TILE();
+    const scanner s = lay_out_runs((TC_LOCAL sum *)shared, plan.slice_channels, t.columns);
+    const tc_view dst = TC_VIEW(dst, t.image);
+    tc_await_previous_kernel();
+
+    sum column = sum_edges(t.tops + t.x + tc_thread(), t.table_columns,
+                           tc_thread() < t.columns ? t.band : 0, plan.scans_edges);
+    if (t.strip > 0)
+        sum_corners(&t, &s, plan);
+    if (t.band == 0 && tc_thread() < t.own_columns) {
+        const int value = value_of_column(plan, t.first_channel, t.x + tc_thread());
+        if (value >= 0)
+            store_entry(TC_ROW(tc_u8, dst, dst, 0), value, 0, plan.entry);
+    }
+    for (tc_u32 y = 0; y < (tc_u32)t.rows; y += ROWS) {
+        column = sum_column(&t, y, plan.term, column, s.rows + tc_thread(), s.pitch);
+        tc_barrier();
+        for (int c = s.first_channel; c < s.channels; c += s.channel_step) {
+            add_left_side(&t, &s, plan, c, y);
+            if (s.index < s.runs - 1)
+                s.totals[tc_thread()] = scan_run(&s, c, 0, false);
         }
+        tc_barrier();
+        for (int c = s.first_channel; c < s.channels; c += s.channel_step)
+            scan_run(&s, c, earlier_runs(&s, c), true);
+        tc_barrier();
+        store_rows(&t, &s, plan, TC_ROW(tc_u8, dst, dst, (tc_s64)t.y + y + 1), dst.stride,
+                   TC_MIN(t.rows - (int)y, ROWS));
+        tc_barrier();
     }
 }

@@ -1,6 +1,6 @@
 /* A row of a table is the running total of the column sums down to it. An image is cut into bands
- * of rows by its size alone, and the column sums above a band are kept apart from those within it.
- * So floats round alike whether one thread takes the bands in turn or several take them at once. */
+ * of rows by its size alone, and sums of floats above a band are kept apart from those within it.
+ * So they round alike whether one thread takes the bands in turn or several take them at once. */
 #include "core/host_memory.h"
 #include "ops/integral/integral_rows.h"
 
@@ -8,6 +8,7 @@
 #define MIN_BAND_ROWS 16
 #define MIN_BAND_VALUES 32768
 #define VALUES_PER_THREAD 65536
+#define WORK_ROWS 3 /* the arrays of a tc_column_sums */
 
 typedef struct integrator {
     const tc_integral_job *job;
@@ -15,16 +16,10 @@ typedef struct integrator {
     int threads;
     double shared_values; /* an image with more is shared among the threads */
     size_t row_bytes;     /* room for the sums of any row, padded */
-    char *workers;        /* a work_rows for each thread */
+    char *workers;        /* WORK_ROWS for each thread */
     char *above_bands;    /* a row of sums for each band of `shared_image` */
     size_t shared_image;
 } integrator;
-
-typedef struct work_rows {
-    char *above, *within, *totals;
-} work_rows;
-
-#define WORK_ROWS 3
 
 typedef struct band {
     tc_image src, dst;
@@ -49,10 +44,10 @@ static bool is_shared(const integrator *self, const tc_image *src)
     return self->threads > 1 && value_count(src) > self->shared_values && band_count(src) > 1;
 }
 
-static work_rows rows_of_worker(const integrator *self, int worker)
+static tc_column_sums columns_of_worker(const integrator *self, int worker, const band *b)
 {
     char *first = self->workers + (size_t)worker * WORK_ROWS * self->row_bytes;
-    return (work_rows){first, first + self->row_bytes, first + 2 * self->row_bytes};
+    return (tc_column_sums){b->values, first, first + self->row_bytes, first + 2 * self->row_bytes};
 }
 
 static band band_at(const tc_integral_job *job, size_t image, size_t index)
@@ -66,22 +61,16 @@ static band band_at(const tc_integral_job *job, size_t image, size_t index)
     return b;
 }
 
-/* Leaves the band's own column sums in rows.within. */
-static void write_band(const integrator *self, const band *b, work_rows rows)
+static void write_band(const integrator *self, const band *b, tc_column_sums columns)
 {
-    const size_t pixel_bytes = (size_t)b->dst.channels * tc_type_size(b->dst.type);
-    if (b->first_row == 0)
-        memset(tc_row(&b->dst, 0), 0, (size_t)tc_row_bytes(&b->dst));
-    memset(rows.within, 0, b->sum_bytes);
-    for (int64_t y = b->first_row; y < b->end_row; y++) {
-        char *entries = tc_row(&b->dst, y + 1);
-        memset(entries, 0, pixel_bytes);
-        if (b->values == 0)
-            continue;
-        self->loops->add_terms(self->job, tc_row(&b->src, y), b->values, rows.within);
-        self->loops->scan(self->job, rows.above, rows.within, b->values, rows.totals,
-                          entries + pixel_bytes);
-    }
+    const bool is_empty = tc_is_empty(&b->src);
+    for (int64_t y = 0; b->first_row == 0 && y < (is_empty ? b->dst.height : 1); y++)
+        memset(tc_row(&b->dst, y), 0, (size_t)tc_row_bytes(&b->dst));
+    if (is_empty)
+        return;
+    const tc_integral_band rows = {tc_row(&b->src, b->first_row), tc_row(&b->dst, b->first_row + 1),
+                                   b->src.stride, b->dst.stride, b->end_row - b->first_row};
+    self->loops->write_rows(self->job, rows, columns);
 }
 
 static void write_unshared_image(void *argument, size_t image, int worker)
@@ -90,14 +79,17 @@ static void write_unshared_image(void *argument, size_t image, int worker)
     const tc_image src = tc_batch_image(self->job->src, image);
     if (is_shared(self, &src))
         return;
-    const work_rows rows = rows_of_worker(self, worker);
+    const bool floats = self->job->sum_type == TC_F64;
     for (size_t i = 0; i < band_count(&src); i++) {
         const band b = band_at(self->job, image, i);
-        if (i == 0)
-            memset(rows.above, 0, b.sum_bytes);
-        else
-            self->loops->add_sums(rows.within, b.values, rows.above);
-        write_band(self, &b, rows);
+        const tc_column_sums columns = columns_of_worker(self, worker, &b);
+        if (floats && i == 0)
+            memset(columns.above, 0, b.sum_bytes);
+        else if (floats)
+            self->loops->add_sums(columns.within, b.values, columns.above);
+        if (floats || i == 0)
+            memset(columns.within, 0, b.sum_bytes);
+        write_band(self, &b, columns);
     }
 }
 
@@ -121,9 +113,14 @@ static void write_shared_band(void *argument, size_t index, int worker)
 {
     const integrator *self = argument;
     const band b = band_at(self->job, self->shared_image, index);
-    work_rows rows = rows_of_worker(self, worker);
-    rows.above = above_band(self, index);
-    write_band(self, &b, rows);
+    tc_column_sums columns = columns_of_worker(self, worker, &b);
+    if (self->job->sum_type == TC_F64) {
+        columns.above = above_band(self, index);
+        memset(columns.within, 0, b.sum_bytes);
+    } else {
+        columns.within = above_band(self, index);
+    }
+    write_band(self, &b, columns);
 }
 
 static void write_shared_image(integrator *self, size_t image)

@@ -1,50 +1,78 @@
 #include "ops/integral/integral.h"
 #include "ops/integral/integral_plan.h"
 #include "runtime/spread.h"
+#include <stdlib.h>
+#define TUNE(name, value) (getenv(#name) ? atoi(getenv(#name)) : (value))
 
 extern const tc_program tc_integral_program;
 
-/* More blocks to a tile make fewer edges, but leave the launch's end uneven. */
-#define MAX_TILE_BLOCKS 4
-/* This many blocks in turn are quicker than the two launches that cutting an image up needs. */
-#define UNCUT_BLOCKS 4
-/* One thread adds up the edges along a row or a column of tiles. */
-#define MAX_TILES_IN_LINE 128
+#define WARP 32
+#define THREADS_PER_UNIT 1024
+/* This many steps in turn are quicker than the launch that cutting an image into bands needs. */
+#define UNCUT_STEPS 2
+/* Up to this many tiles in a line, each adds up the edges before it sooner than a launch would. */
+#define MAX_UNSCANNED TUNE(RZ_SCAN, 40)
 
 typedef struct tiled_batch {
     const tc_integral_job *job;
-    tc_integral_tiling *tilings; /* one for each of the batch's shapes */
-    size_t shapes;
-    int64_t edges;
+    tc_integral_plan plan;
+    tc_integral_tiling *tilings;
+    size_t shapes; /* 1 if the images are alike, else their number */
+    int64_t slices;
+    int threads, sum_bytes;
 } tiled_batch;
 
-static int tiles_per_group(const tc_gpu *gpu, const tc_integral_job *job)
+static int64_t table_columns(const tiled_batch *batch, size_t image)
 {
-    return TC_TILES_PER_GROUP(tc_gpu_traits_of(gpu)->ptx, job->sum_type == TC_U32 ? 4 : 8);
+    return (batch->job->src.images[image].width + 1) * batch->plan.slice_channels;
 }
 
-static int64_t block_width(int channels)
+static size_t shared_bytes(const tiled_batch *batch)
 {
-    return TC_BLOCK_SIDE / TC_MIN(channels, TC_BLOCK_CHANNELS);
+    return (size_t)TC_TILE_SUMS(batch->threads) * (size_t)batch->sum_bytes;
 }
 
-/* `share` is how many blocks fall to each warp that the device can hold. An empty image has a
- * tile too, to write its zeros. */
-static tc_integral_tiling tile_image(const tc_image *src, int64_t share)
+/* Groups are as wide as the widest table needs, if they can be. */
+static void choose_strips(const tc_gpu *gpu, tiled_batch *batch)
 {
-    const int64_t across = TC_MAX(1, TC_CEIL_DIV(src->width, block_width(src->channels)));
-    const int64_t down = TC_MAX(1, TC_CEIL_DIV(src->height, TC_BLOCK_SIDE));
-    int64_t wide = across, high = down;
-    if (across * down > TC_MAX(UNCUT_BLOCKS, share / 2)) {
-        const int64_t blocks = TC_CLAMP(share, 1, MAX_TILE_BLOCKS);
-        wide = TC_MAX(TC_MIN(across, blocks), TC_CEIL_DIV(across, MAX_TILES_IN_LINE));
-        high = TC_MAX(blocks / wide, TC_CEIL_DIV(down, MAX_TILES_IN_LINE));
-    }
+    int64_t widest = 0;
+    for (size_t i = 0; i < batch->shapes; i++)
+        widest = TC_MAX(widest, table_columns(batch, i));
+    batch->threads =
+        (int)TC_MIN(TC_ROUND_UP(widest, WARP), TUNE(RZ_T, TC_MAX_TILE_THREADS(batch->sum_bytes)));
+    /* Some drivers compile a kernel anew for each size of group, so only NVIDIA's gets several. */
+    if (!tc_gpu_traits_of(gpu)->ptx)
+        batch->threads = TC_MAX_TILE_THREADS(batch->sum_bytes);
+    while (shared_bytes(batch) > (size_t)tc_gpu_traits_of(gpu)->max_dynamic_shared)
+        batch->threads -= WARP;
+
+    const int sector = TC_SECTOR_BYTES / (int)tc_type_size(batch->job->dst.images->type);
+    int columns = batch->threads - sector;
+    while (widest > batch->threads && columns % batch->plan.slice_channels != 0)
+        columns -= sector;
+    batch->plan.strip_columns = columns;
+}
+
+/* `share` is how many steps fall to each group that the device can hold. An empty image has a tile
+ * too, to write its zeros. */
+static tc_integral_tiling tile_image(const tiled_batch *batch, size_t image, double share)
+{
+    const int64_t height = batch->job->src.images[image].height,
+                  columns = table_columns(batch, image);
+    const int64_t strips =
+        1 + TC_CEIL_DIV(TC_MAX(columns - batch->threads, 0), batch->plan.strip_columns);
+    const int64_t steps = TC_MAX(TC_CEIL_DIV(height, TC_STEP_ROWS), 1);
+    const bool uncut = strips == 1 && (double)steps <= fmax(UNCUT_STEPS, share / 2);
+    const int64_t band_steps =
+        uncut ? steps : TC_MAX(TUNE(RZ_STEPS, 1), TC_CEIL_DIV(steps, TC_MAX_BANDS));
+    const int64_t bands = TC_CEIL_DIV(steps, band_steps);
     return (tc_integral_tiling){
-        .tile_width = (tc_s32)TC_MIN(wide * block_width(src->channels), INT32_MAX),
-        .tile_height = (tc_s32)TC_MIN(high * TC_BLOCK_SIDE, INT32_MAX),
-        .strips = (tc_s32)TC_CEIL_DIV(across, wide),
-        .bands = (tc_s32)TC_CEIL_DIV(down, high),
+        .slice_edges =
+            strips * bands > 1 ? bands * columns + strips * height * batch->plan.slice_channels : 0,
+        .columns = (tc_s32)columns,
+        .strips = (tc_s32)strips,
+        .bands = (tc_s32)bands,
+        .band_rows = (tc_s32)TC_MIN(band_steps * TC_STEP_ROWS, INT32_MAX),
     };
 }
 
@@ -54,36 +82,34 @@ static tc_status tile_batch(const tc_call *call, tiled_batch *batch)
     batch->tilings = tc_cpu_scratch(call->cpu, batch->shapes, sizeof *batch->tilings);
     if (!batch->tilings)
         return TC_ERR_MEMORY;
-    const double blocks =
-        tc_batch_pixels(src) * src.images->channels / TC_BLOCK_SIDE / TC_BLOCK_SIDE;
-    const int groups = tc_gpu_traits_of(call->gpu)->compute_units * TC_TILE_GROUPS_PER_UNIT;
-    const int64_t share = (int64_t)ceil(blocks / groups / tiles_per_group(call->gpu, batch->job));
+    choose_strips(call->gpu, batch);
+    const double share = tc_batch_pixels(src) * src.images->channels / TC_STEP_ROWS /
+                         THREADS_PER_UNIT / tc_gpu_traits_of(call->gpu)->compute_units;
     for (size_t i = 0; i < batch->shapes; i++) {
-        const tc_image *image = &src.images[i];
         tc_integral_tiling *tiling = &batch->tilings[i];
-        *tiling = tile_image(image, share);
-        tiling->first_edge = batch->edges;
-        batch->edges +=
-            (tiling->bands * image->width + tiling->strips * image->height) * image->channels;
+        *tiling = tile_image(batch, i, share);
+        tiling->first_edge = batch->plan.edges_per_image;
+        batch->plan.edges_per_image += tiling->slice_edges * batch->slices;
+        batch->plan.scans_edges |=
+            tiling->strips > MAX_UNSCANNED / 2 || tiling->bands > MAX_UNSCANNED;
     }
+    batch->plan.first = batch->tilings[0];
     return TC_OK;
 }
 
 static int64_t count_tiles(const void *argument, size_t image)
 {
     const tiled_batch *batch = argument;
-    const int64_t slices =
-        TC_CEIL_DIV((int64_t)batch->job->src.images->channels, TC_BLOCK_CHANNELS);
-    return slices * batch->tilings[image].strips * batch->tilings[image].bands;
+    return batch->slices * batch->tilings[image].strips * batch->tilings[image].bands;
 }
 
 static int64_t count_edge_groups(const void *argument, size_t image)
 {
     const tiled_batch *batch = argument;
-    const tc_image *src = &batch->job->src.images[image];
-    if (batch->tilings[image].strips * batch->tilings[image].bands == 1)
-        return 0;
-    return TC_CEIL_DIV((src->width + src->height) * src->channels, TC_EDGE_THREADS);
+    const tc_integral_tiling *tiling = &batch->tilings[image];
+    const int64_t lines =
+        tiling->columns + batch->job->src.images[image].height * batch->plan.slice_channels;
+    return tiling->slice_edges > 0 ? batch->slices * TC_CEIL_DIV(lines, TC_EDGE_THREADS) : 0;
 }
 
 static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
@@ -92,36 +118,41 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
     tc_gpu *gpu = call->gpu;
     const tc_integral_job *job = batch->job;
     const bool alike = batch->shapes == 1;
-    const size_t sum_bytes = tc_type_size(job->sum_type);
-    const tc_integral_plan plan = {batch->tilings[0],         batch->edges, !alike,
-                                   job->src.images->channels, job->term,    job->entry};
+    const size_t edge_count = (size_t)batch->plan.edges_per_image * (alike ? job->src.count : 1);
     tc_spread tiles, edge_groups;
-    tc_buffer edges, tilings = {0};
+    tc_buffer edges = {0}, tilings = {0};
     TC_TRY(tc_spread_batch(call, job->src.count, alike, count_tiles, batch, &tiles));
-    TC_TRY(tc_spread_batch(call, job->src.count, alike, count_edge_groups, batch, &edge_groups));
-    TC_TRY(tc_gpu_scratch(gpu, (size_t)batch->edges * (alike ? job->src.count : 1), sum_bytes,
-                          &edges));
     if (!alike)
-        TC_TRY(tc_gpu_table(gpu, batch->tilings, batch->shapes * sizeof plan.first, &tilings));
+        TC_TRY(tc_gpu_table(gpu, batch->tilings, batch->shapes * sizeof *batch->tilings, &tilings));
 
-    const int warps = tiles_per_group(gpu, job);
     tc_launch launch = {
         .program = &tc_integral_program,
         .variant = job->sum_type == TC_U32 ? "u8.narrow" : tc_type_name(job->src.images->type),
         .kernel = "tc_integral_sum_tiles",
-        .groups = {TC_CEIL_DIV((int64_t)tiles.parts.count, warps)},
-        .threads = warps * TC_BLOCK_SIDE,
+        .groups = {tiles.parts.count},
+        .threads = batch->threads,
+        .dynamic_shared_bytes = shared_bytes(batch),
         .starts_early = true,
     };
-#define ARGUMENTS TC_IMAGES(*src), TC_VALUE(plan), TC_SCRATCH(tilings), TC_SCRATCH(edges)
-    if (edge_groups.parts.count > 0) {
+#define ARGUMENTS TC_IMAGES(*src), TC_VALUE(batch->plan), TC_SCRATCH(tilings), TC_SCRATCH(edges)
+    const char *usual = launch.variant;
+    if (getenv("RZ_A"))
+        launch.variant = getenv("RZ_A");
+    if (edge_count > 0) {
+        TC_TRY(tc_gpu_scratch(gpu, edge_count, (size_t)batch->sum_bytes, &edges));
+        TC_TRY(TC_LAUNCH(gpu, &launch, ARGUMENTS, TC_SPREAD(tiles)));
+    }
+    if (batch->plan.scans_edges) {
+        TC_TRY(
+            tc_spread_batch(call, job->src.count, alike, count_edge_groups, batch, &edge_groups));
         tc_launch scan = launch;
         scan.kernel = "tc_integral_scan_edges";
         scan.groups[0] = edge_groups.parts.count;
         scan.threads = TC_EDGE_THREADS;
-        TC_TRY(TC_LAUNCH(gpu, &launch, ARGUMENTS, TC_SPREAD(tiles)));
+        scan.dynamic_shared_bytes = 0;
         TC_TRY(TC_LAUNCH(gpu, &scan, ARGUMENTS, TC_SPREAD(edge_groups)));
     }
+    launch.variant = getenv("RZ_C") ? getenv("RZ_C") : usual;
     launch.kernel = "tc_integral_write_tiles";
     return TC_LAUNCH(gpu, &launch, ARGUMENTS, TC_SPREAD(tiles), TC_IMAGES(*dst));
 #undef ARGUMENTS
@@ -129,15 +160,26 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
 
 tc_status tc_integral_on_gpu(const tc_call *call, const tc_integral_job *job)
 {
+    const tc_image *first = job->src.images;
     if (job->sum_type == TC_F64 && !tc_gpu_traits_of(call->gpu)->fp64)
         return TC_FAIL(TC_ERR_TYPE,
                        "src has type %s, whose sums need fp64, which this device lacks",
-                       tc_type_name(job->src.images->type));
+                       tc_type_name(first->type));
     tc_gpu_images src, dst;
     TC_TRY(tc_gpu_input_images(call->gpu, job->src, &src));
     TC_TRY(tc_gpu_output_images(call->gpu, job->dst, &dst));
-    tiled_batch batch = {.job = job, .shapes = src.views.listed ? job->src.count : 1};
-    batch.shapes = TC_MIN(batch.shapes, tc_batch_shapes(job->src));
+    const size_t shapes = src.views.listed ? tc_batch_shapes(job->src) : 1;
+    tiled_batch batch = {
+        .job = job,
+        .plan = {.listed = shapes > 1,
+                 .channels = first->channels,
+                 .slice_channels = TC_MIN(first->channels, TC_SLICE_CHANNELS),
+                 .term = job->term,
+                 .entry = job->entry},
+        .shapes = shapes,
+        .slices = TC_CEIL_DIV((int64_t)first->channels, TC_SLICE_CHANNELS),
+        .sum_bytes = job->sum_type == TC_U32 ? 4 : 8,
+    };
     TC_TRY(tile_batch(call, &batch));
     TC_TRY(launch_kernels(call, &batch, &src, &dst));
     return tc_gpu_deliver_images(call->gpu, &dst, job->dst);

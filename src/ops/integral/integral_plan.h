@@ -1,35 +1,46 @@
 /* How integral_gpu.c cuts images up for integral.cl.
  *
- * A warp takes one tile, a block at a time. A block has TC_BLOCK_SIDE rows, and as many whole
- * pixels as fit that many values. Tiles lie in strips (side by side) and bands (one below another).
- * Images of many channels are taken TC_BLOCK_CHANNELS at a time, each such slice by its own tiles.
- */
+ * A group takes one tile of the table, a thread to a column, TC_STEP_ROWS at a time. Tiles lie in
+ * strips (side by side) and bands (one below another). Pixels of many channels are taken
+ * TC_SLICE_CHANNELS at a time, each such slice like an image of its own. */
 #ifndef TC_OPS_INTEGRAL_PLAN_H
 #define TC_OPS_INTEGRAL_PLAN_H
 
 #include "core/portable.h"
 
-#define TC_BLOCK_SIDE 32
-#define TC_BLOCK_CHANNELS 4
+#define TC_STEP_ROWS 32
+#define TC_SLICE_CHANNELS 8
+#define TC_MAX_BANDS 128
 #define TC_EDGE_THREADS 64
-#define TC_TILE_GROUPS_PER_UNIT 8
+#define TC_MAX_TILE_THREADS(sum_bytes) (1024 / (sum_bytes))
+/* A sector that two groups each write a part of costs as much as five whole ones. So strips
+ * overlap, and each row passes from one to the next where a sector begins. */
+#define TC_SECTOR_BYTES 32
+/* Threads that share the sum of one channel's corner. */
+#define TC_CORNER_ADDERS 16
 
-/* Emulated warps share barriers, so they cannot take tiles of different sizes in one group. */
-#define TC_TILES_PER_GROUP(ptx, sum_bytes) ((ptx) ? 16 / (sum_bytes) : 1)
+/* Shared memory holds a step's rows, padded so that a column's sums lie in different banks; then a
+ * total for each row and warp; then the corners' parts. */
+#define TC_TILE_PITCH(threads) ((threads) + 1)
+#define TC_TILE_SUMS(threads) \
+    (TC_STEP_ROWS * TC_TILE_PITCH(threads) + (threads) + TC_SLICE_CHANNELS * TC_CORNER_ADDERS)
 
-/* An image's edges are, from `first_edge` on, a sum for each value of a row in each band, then one
- * for each row and channel in each strip. */
+/* The edges of a slice are a sum for each column in each band, then one for each channel and row in
+ * each strip. */
 typedef struct tc_integral_tiling {
-    tc_s64 first_edge;
-    tc_s32 tile_width, tile_height; /* in pixels */
-    tc_s32 strips, bands;
+    tc_s64 first_edge, slice_edges;
+    tc_s32 columns; /* of a slice of the table */
+    tc_s32 strips, bands, band_rows;
 } tc_integral_tiling;
 
 typedef struct tc_integral_plan {
     tc_integral_tiling first; /* every image's, unless a table lists them */
     tc_s64 edges_per_image;
-    tc_s32 listed, channels;
-    tc_s32 term, entry; /* a tc_integral_term and a tc_integral_entry */
+    tc_s32 listed;
+    tc_s32 channels, slice_channels;
+    tc_s32 strip_columns; /* from one strip to the next */
+    tc_s32 scans_edges;   /* whether a launch adds the edges up; if not, each tile does */
+    tc_s32 term, entry;   /* a tc_integral_term and a tc_integral_entry */
 } tc_integral_plan;
 
 #endif

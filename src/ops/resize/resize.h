@@ -16,6 +16,7 @@ typedef struct tc_resize_job {
 /* The most taps that a back end sums as one piece, and as a cell that it leaves uncut. */
 typedef struct tc_piece_limits {
     int piece_taps, uncut_taps;
+    int least_pieces; /* of a cell that it cuts */
 } tc_piece_limits;
 
 /* Leaves first_piece 0. */

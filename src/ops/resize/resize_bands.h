@@ -6,8 +6,13 @@
 
 #include <stdlib.h>
 static int PF = 512, PG = 128;
-__attribute__((constructor)) static void tune(void) { if (getenv("PF")) PF = atoi(getenv("PF")); if (getenv("PG")) PG = atoi(getenv("PG")); }
-#define PREFETCH tc_prefetch_far
+static void tune(void)
+{
+    if (getenv("PF"))
+        PF = atoi(getenv("PF"));
+    if (getenv("PG"))
+        PG = atoi(getenv("PG"));
+}
 #include "ops/resize/resize_blocks.h"
 #include "ops/resize/resize_cpu.h"
 
@@ -51,7 +56,8 @@ static size_t window_vectors(size_t source_values)
 
 static size_t band_scratch_bytes(size_t source_values, size_t values, size_t taps)
 {
-    return window_vectors(source_values) * sizeof(reals) + values * (sizeof(reach) + taps * sizeof(tc_real));
+    return window_vectors(source_values) * sizeof(reals) +
+           values * (sizeof(reach) + taps * sizeof(tc_real));
 }
 
 /* Integers are padded with weights of zero to one number of taps, which floats cannot be: theirs
@@ -61,10 +67,12 @@ static void weigh_pixel(const strip *s, int x, tc_taps taps, int source_pixels)
     const int padding = TC_PIXEL_IS_FLOAT ? 0 : TC_MAX(s->taps - (source_pixels - taps.first), 0);
     for (int c = 0; c < s->channels; c++) {
         const size_t value = (size_t)x * (size_t)s->channels + (size_t)c;
-        s->reaches[value] = (reach){(taps.first - padding) * s->channels + c, TC_PIXEL_IS_FLOAT ? taps.count : s->taps};
+        s->reaches[value] = (reach){(taps.first - padding) * s->channels + c,
+                                    TC_PIXEL_IS_FLOAT ? taps.count : s->taps};
         tc_real *weights = s->weights + value * (size_t)s->taps;
         for (int i = 0; i < s->taps; i++)
-            weights[i] = i < padding || i >= padding + taps.count ? 0 : tc_tap_weight(taps, i - padding);
+            weights[i] =
+                i < padding || i >= padding + taps.count ? 0 : tc_tap_weight(taps, i - padding);
     }
 }
 
@@ -97,16 +105,19 @@ static void start_band(const strip *s, band *b, int y, int rows)
     b->rows = rows;
     b->window_start = b->window_end = 0;
     for (int lane = 0; lane < LANES; lane++) {
-        b->taps[lane] = tc_taps_of(task->plan.y, tc_piece_at(task->plan.y, (tc_u32)(y + TC_MIN(lane, rows - 1))));
+        b->taps[lane] = tc_taps_of(task->plan.y,
+                                   tc_piece_at(task->plan.y, (tc_u32)(y + TC_MIN(lane, rows - 1))));
         if (lane >= rows)
             b->taps[lane].count = 1;
-        b->first_rows[lane] = (const char *)tc_row(&task->src, b->taps[lane].first) + (size_t)s->first_value * TC_PIXEL_BYTES;
+        b->first_rows[lane] = (const char *)tc_row(&task->src, b->taps[lane].first) +
+                              (size_t)s->first_value * TC_PIXEL_BYTES;
     }
     const tc_taps *last = &b->taps[rows - 1];
     b->to_next_band = (last->first + last->count - b->taps[0].first) * task->src.stride;
 }
 
-TC_INLINE void sum_blocks(const band *b, block_source from, ptrdiff_t at, bool whole, reals squares[BLOCK_VECTORS][LANES])
+TC_INLINE void sum_blocks(const band *b, block_source from, ptrdiff_t at, bool whole,
+                          reals squares[BLOCK_VECTORS][LANES])
 {
     TC_NO_UNROLL
     for (int lane = 0; lane < LANES; lane++) {
@@ -122,8 +133,10 @@ TC_INLINE void sum_blocks(const band *b, block_source from, ptrdiff_t at, bool w
 static void extend_window(const strip *s, band *b)
 {
     const int value = TC_MIN(b->window_end, TC_MAX(s->source_values - BLOCK, 0));
-    const ptrdiff_t at = (ptrdiff_t)value * TC_PIXEL_BYTES, row_bytes = (ptrdiff_t)s->source_values * TC_PIXEL_BYTES;
-    block_source from = {s->task->src.stride, BLOCK_BYTES, TC_MIN(SOURCE_LOOKAHEAD_BYTES, row_bytes)};
+    const ptrdiff_t at = (ptrdiff_t)value * TC_PIXEL_BYTES,
+                    row_bytes = (ptrdiff_t)s->source_values * TC_PIXEL_BYTES;
+    block_source from = {s->task->src.stride, BLOCK_BYTES,
+                         TC_MIN(SOURCE_LOOKAHEAD_BYTES, row_bytes)};
     if (at + from.ahead >= row_bytes)
         from.ahead += b->to_next_band - row_bytes;
 
@@ -157,7 +170,8 @@ static void slide_window(const strip *s, band *b, int value, int count)
     const reach last = s->reaches[value + count - 1];
     const int start = TC_MAX(s->reaches[value].first - (s->channels - 1), 0);
     const int end = (int)TC_MIN(last.first + (int64_t)last.count * s->channels, s->source_values);
-    if (end - b->window_start > WINDOW && start - b->window_start >= WINDOW / 4 && start <= b->window_end) {
+    if (end - b->window_start > WINDOW && start - b->window_start >= WINDOW / 4 &&
+        start <= b->window_end) {
         for (int i = start; i < b->window_end; i++)
             s->window[i - start] = s->window[i - b->window_start];
         b->window_start = start;
@@ -166,7 +180,8 @@ static void slide_window(const strip *s, band *b, int value, int count)
         extend_window(s, b);
 }
 
-TC_INLINE void sum_along(const strip *s, int window_start, int value, int count, int taps, reals *sums)
+TC_INLINE void sum_along(const strip *s, int window_start, int value, int count, int taps,
+                         reals *sums)
 {
     const reach *reaches = s->reaches + value;
     const tc_real *weights = s->weights + (size_t)value * (size_t)taps;
@@ -228,7 +243,8 @@ static void store_piece_sums(const strip *s, const band *b, int value, int count
 {
     const tc_resize_task *task = s->task;
     const ptrdiff_t row_step = (ptrdiff_t)tc_piece_count(task->plan.x) * s->channels;
-    tc_real *to = (tc_real *)task->piece_sums + b->y * row_step + (ptrdiff_t)task->x * s->channels + value;
+    tc_real *to =
+        (tc_real *)task->piece_sums + b->y * row_step + (ptrdiff_t)task->x * s->channels + value;
     for (int i = 0; i < count; i += LANES)
         store_square(sums + i, (char *)(to + i), row_step * TC_REAL_BYTES, b->rows,
                      (size_t)TC_MIN(count - i, LANES) * TC_REAL_BYTES);
@@ -252,13 +268,15 @@ static void store_pixels(const strip *s, const band *b, int value, int count, co
         tc_vu32 packed = {0};
         TC_UNROLL
         for (int p = 0; p < PHASES; p++) {
-            const tc_vu32 pixels = (tc_vu32)finish_whole_cells(sums[i * PHASES + p], task->plan.scale, task->plan.bias);
+            const tc_vu32 pixels = (tc_vu32)finish_whole_cells(sums[i * PHASES + p],
+                                                               task->plan.scale, task->plan.bias);
             packed |= (TC_PIXEL_IS_SIGNED ? pixels & 0xffff : pixels) << (p * PIXEL_BITS);
         }
         square[i] = (reals)packed;
 #endif
     }
-    store_square(square, output_at(s, value, b->y), task->dst.stride, b->rows, (size_t)count * TC_PIXEL_BYTES);
+    store_square(square, output_at(s, value, b->y), task->dst.stride, b->rows,
+                 (size_t)count * TC_PIXEL_BYTES);
 }
 
 /* Stores again, one by one, those of the pixels whose cells the image's end clips. */
@@ -271,7 +289,8 @@ static void store_clipped(const strip *s, const band *b, int value, int count, c
     for (int lane = 0; lane < b->rows; lane++) {
         const tc_cell row = tc_cell_at(plan->y, (tc_u32)(b->y + lane));
         for (int i = row.clipped ? 0 : TC_MAX(whole_values, 0); i < count; i++) {
-            const tc_cell column = tc_cell_at(plan->x, (tc_u32)(s->task->x + (value + i) / s->channels));
+            const tc_cell column =
+                tc_cell_at(plan->x, (tc_u32)(s->task->x + (value + i) / s->channels));
             const tc_pixel pixel = tc_finish_cell(*plan, column, row, sums[i][lane]);
             memcpy(output_at(s, value + i, b->y + lane), &pixel, sizeof pixel);
         }
@@ -296,6 +315,7 @@ static void make_band(const strip *s, band *b)
 
 static void make_bands(const tc_resize_task *task, void *scratch)
 {
+    tune();
     const strip s = lay_out_strip(task, scratch);
     for (int64_t done = 0; done < task->height; done += LANES) {
         band b;

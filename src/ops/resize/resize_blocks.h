@@ -31,13 +31,14 @@ TC_INLINE tc_vu32 load_from_block(block_source from, const char *row, int index)
         return (tc_vu32)tc_vload_first_u8(row + TC_MIN(at, from.bytes),
                                           (size_t)TC_CLAMP(from.bytes - at, 0, TC_VECTOR_BYTES));
     if (at % TC_CACHE_LINE == 0)
-        PREFETCH(row, at + from.ahead);
+        tc_prefetch_far(row, at + from.ahead);
     return tc_vload_u32(row + at);
 }
 
 #if TC_PIXEL_IS_FLOAT
 
-TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps, bool whole, reals *sums)
+TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps, bool whole,
+                         reals *sums)
 {
     (void)whole;
     running_sums running[BLOCK_VECTORS];
@@ -48,7 +49,8 @@ TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps
         row += from.stride;
         TC_UNROLL
         for (int v = 0; v < BLOCK_VECTORS; v++)
-            add_taps(&running[v], (reals)load_from_block(from, row, v), left > 1 ? taps->middle : taps->tail);
+            add_taps(&running[v], (reals)load_from_block(from, row, v),
+                     left > 1 ? taps->middle : taps->tail);
     }
     TC_UNROLL
     for (int v = 0; v < BLOCK_VECTORS; v++)
@@ -56,13 +58,6 @@ TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps
 }
 
 #else
-
-TC_INLINE tc_vs32 phase_of(tc_vu32 pixels, int phase)
-{
-    if (TC_PIXEL_IS_SIGNED)
-        return (tc_vs32)(pixels << (32 - PIXEL_BITS * (phase + 1))) >> (32 - PIXEL_BITS);
-    return (tc_vs32)(pixels >> (PIXEL_BITS * phase) & ((1 << PIXEL_BITS) - 1));
-}
 
 /* Sums at least one row, each with a weight of 1. */
 TC_INLINE void sum_whole_rows(block_source from, const char *row, int rows, reals *sums)
@@ -94,7 +89,8 @@ TC_INLINE void sum_whole_rows(block_source from, const char *row, int rows, real
         sums[v] = tc_vconvert_f32(totals[v]);
 }
 
-TC_INLINE void add_weighted_row(block_source from, const char *row, tc_real weight, bool is_first, reals *sums)
+TC_INLINE void add_weighted_row(block_source from, const char *row, tc_real weight, bool is_first,
+                                reals *sums)
 {
     TC_UNROLL
     for (int load = 0; load < BLOCK_LOADS; load++) {
@@ -108,7 +104,8 @@ TC_INLINE void add_weighted_row(block_source from, const char *row, tc_real weig
 }
 
 /* `whole` says that all the taps weigh 1. */
-TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps, bool whole, reals *sums)
+TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps, bool whole,
+                         reals *sums)
 {
     if (whole) {
         sum_whole_rows(from, row, taps->count, sums);

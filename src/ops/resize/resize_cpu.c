@@ -33,14 +33,13 @@ static double bytes_of(tc_batch batch)
 
 static image_cut cut_image(const tc_resize_job *job, size_t image, double task_bytes)
 {
-    const tc_piece_limits limits = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS};
+    const tc_piece_limits limits = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS, 2};
     const tc_image src = tc_batch_image(job->src, image), dst = tc_batch_image(job->dst, image);
     image_cut cut = {.plan = tc_plan_resize(job, image, limits, limits)};
     const int64_t width = tc_piece_count(cut.plan.x), height = tc_piece_count(cut.plan.y);
 
     const double widest = STRIP_VALUES / fmax(tc_piece_pitch(cut.plan.x), 1) / src.channels;
-    cut.strips =
-        TC_CEIL_DIV(width, TC_MAX((int64_t)widest, 1));
+    cut.strips = TC_CEIL_DIV(width, TC_MAX((int64_t)widest, 1));
     cut.strip_width = TC_CEIL_DIV(width, cut.strips);
     cut.strips = TC_CEIL_DIV(width, cut.strip_width);
 
@@ -65,8 +64,9 @@ static tc_status cut_batch(tc_cpu *cpu, resizer *self, double task_bytes)
         cut->plan.first_piece = self->piece_sum_count;
         self->piece_sum_count += tc_piece_sums(&cut->plan, channels);
         const int64_t width = cut->strip_width;
-        const size_t bytes = self->loops->scratch_bytes(
-            (size_t)(tc_piece_span(cut->plan.x, width) * channels), (size_t)(width * channels), (size_t)cut->plan.x.piece_taps);
+        const size_t bytes =
+            self->loops->scratch_bytes((size_t)(tc_piece_span(cut->plan.x, width) * channels),
+                                       (size_t)(width * channels), (size_t)cut->plan.x.piece_taps);
         self->worker_bytes = TC_MAX(self->worker_bytes, TC_ROUND_UP(bytes, TC_CACHE_LINE));
     }
     return TC_OK;

@@ -2,12 +2,16 @@
 #include "ops/resize/resize_tiles.h"
 #include "runtime/spread.h"
 #include <stdlib.h>
-#define TUNE(name, value) (getenv(#name) ? atoi(getenv(#name)) : (value))
+#define TUNE(name, value) (rz_tuning && getenv(#name) ? atoi(getenv(#name)) : (value))
+static bool rz_tuning;
 
 extern const tc_program tc_resize_program;
 
 /* Little enough for TC_RESIZE_GROUPS_PER_UNIT groups to share a compute unit. */
-#define SHARED_BYTES 24576
+#define SHARED_BYTES TUNE(RZ_SHARED, 20480)
+#define SECTOR_BYTES 32
+/* A byte's weight has 16 bits, and sums of them are not to pass 32. */
+#define MAX_FIXED_WEIGHT 32768
 /* Wider pixels leave a tile too few taps, and are wide enough to be read straight from memory. */
 #define MAX_TILED_CHANNELS 16
 /* One thread goes down a piece's rows. Below this size, tall pieces would leave too few threads. */
@@ -39,23 +43,35 @@ static tc_resize_plan plan_image(const tiled_batch *batch, size_t image)
     const tc_image src = tc_batch_image(batch->job->src, image);
     const int room = pixels_within(batch, (int)(SHARED_BYTES / batch->chunk_bytes)) - 2;
     const int taps = is_tiled(batch) ? TC_MIN(room, TC_MAX_PIECE_TAPS) : TC_MAX_PIECE_TAPS;
-    const tc_piece_limits across = {taps, taps};
-    const tc_piece_limits tall = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS},
-                          low = {TUNE(RZ_PIECE, 12), TUNE(RZ_UNCUT, 24)};
+    const tc_piece_limits across = {taps, taps, 2};
+    const tc_piece_limits tall = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS, TC_QUAD};
+    const tc_piece_limits low = {TUNE(RZ_PIECE, 24), TUNE(RZ_UNCUT, 12), TC_QUAD};
     const bool large = tc_row_bytes(&src) * src.height >= LARGE_IMAGE_BYTES;
     return tc_plan_resize(batch->job, image, across, large ? tall : low);
 }
 
-/* A tile is as wide as gives each thread one chunk of a quad, or one value to make. */
+static tc_u32 reciprocal(int64_t divisor)
+{
+    return TC_SMALL_RECIPROCAL((tc_u32)divisor);
+}
+
+/* A tile is as wide as gives each thread one chunk of a quad, or one value to make. If that costs
+ * little, it is whole sectors of the output wide: groups that share a sector write it slowly. */
 static void choose_width(const tiled_batch *batch, tc_resize_tiling *tiling)
 {
     const tc_resize_axis x = tiling->plan.x;
+    const int64_t count = tc_piece_count(x);
     const int pixels = pixels_within(batch, TC_RESIZE_THREADS / TC_QUAD) - (x.unit > 1);
     const int widest =
         (int)TC_CLAMP(pixels / tc_piece_pitch(x), 1, TC_RESIZE_THREADS / batch->channels);
-    tiling->across = (tc_s32)TC_CEIL_DIV((int64_t)tc_piece_count(x), widest);
-    tiling->width = (tc_s32)TC_CEIL_DIV((int64_t)tc_piece_count(x), tiling->across);
-    tiling->across = (tc_s32)TC_CEIL_DIV((int64_t)tc_piece_count(x), tiling->width);
+    const int pixel_bytes = batch->channels * TC_CHUNK_BYTES / batch->chunk_values;
+    int multiple = TC_MAX(SECTOR_BYTES / (pixel_bytes & -pixel_bytes), 1);
+    if (count <= widest || widest % multiple > widest / 4 || TUNE(RZ_FREE, 0))
+        multiple = 1;
+    const int64_t across = TC_CEIL_DIV(count, widest - widest % multiple);
+    tiling->width = (tc_s32)TC_ROUND_UP(TC_CEIL_DIV(count, across), multiple);
+    tiling->across = (tc_s32)TC_CEIL_DIV(count, tiling->width);
+    tiling->per_values = reciprocal((int64_t)tiling->width * batch->channels);
     const int64_t values = tc_piece_span(x, tiling->width) * batch->channels;
     tiling->chunks = (tc_s32)TC_CEIL_DIV(values + batch->chunk_values - 1, batch->chunk_values);
 }
@@ -69,8 +85,8 @@ static int64_t quads_down(const tc_resize_tiling *tiling)
 static void choose_height(tiled_batch *batch, tc_resize_tiling *tiling, int64_t share)
 {
     const size_t quad_bytes = (size_t)tiling->chunks * batch->chunk_bytes;
-    int64_t highest = TC_MIN(share, (int64_t)(SHARED_BYTES / quad_bytes));
-    highest = TC_MIN(TUNE(RZ_QUADS, highest), (int64_t)(SHARED_BYTES / quad_bytes));
+    const int64_t room = TC_MIN((int64_t)(SHARED_BYTES / quad_bytes), TC_MAX_TILE_ROWS / TC_QUAD);
+    const int64_t highest = TC_MIN(TUNE(RZ_QUADS, share), room);
     const int64_t down = TC_CEIL_DIV(quads_down(tiling), highest);
     tiling->quads = (tc_s32)TC_CEIL_DIV(quads_down(tiling), down);
     batch->shared_bytes = TC_MAX(batch->shared_bytes, (size_t)tiling->quads * quad_bytes);
@@ -82,8 +98,10 @@ static tc_resize_tiling start_tiling(const tiled_batch *batch, size_t image)
     const int64_t pieces = (int64_t)tiling.plan.x.pieces * tiling.plan.y.pieces;
     while (tiling.adders < TC_RESIZE_THREADS && (int64_t)tiling.adders * PIECES_PER_ADDER < pieces)
         tiling.adders *= 2;
-    /* The weights of a column then add up to less than 2^24, and its sum to less than 2^32. */
-    tiling.fixed_one = ldexpf(1, 23 - ilogb(tc_piece_pitch(tiling.plan.y)));
+    const tc_resize_axis y = tiling.plan.y;
+    const tc_u32 heaviest = TC_MIN(y.step, y.unit);
+    tiling.fixed_one = (float)(y.unit * fmin((double)MAX_FIXED_WEIGHT / heaviest, 1));
+    tiling.adds_quads = is_tiled(batch) && tiling.plan.x.pieces == 1 && y.pieces == TC_QUAD;
     if (is_tiled(batch))
         choose_width(batch, &tiling);
     return tiling;
@@ -100,10 +118,12 @@ static tc_status tile_batch(const tc_call *call, tiled_batch *batch)
         tc_resize_tiling *tiling = &batch->tilings[i];
         *tiling = start_tiling(batch, i);
         tiling->plan.first_piece = batch->piece_sums;
-        batch->piece_sums += tc_piece_sums(&tiling->plan, batch->channels);
+        if (!tiling->adds_quads)
+            batch->piece_sums += tc_piece_sums(&tiling->plan, batch->channels);
         quads += (double)(quads_down(tiling) * tiling->across);
     }
-    const int groups = tc_gpu_traits_of(call->gpu)->compute_units * TC_RESIZE_GROUPS_PER_UNIT;
+    const int groups =
+        tc_gpu_traits_of(call->gpu)->compute_units * TUNE(RZ_G, TC_RESIZE_GROUPS_PER_UNIT);
     const double share = ceil(quads * (double)job->src.count / (double)job->shapes / groups);
     for (size_t i = 0; is_tiled(batch) && i < job->shapes; i++)
         choose_height(batch, &batch->tilings[i], (int64_t)share);
@@ -125,8 +145,9 @@ static int64_t count_adding_groups(const void *argument, size_t image)
     const tiled_batch *batch = argument;
     const tc_resize_tiling *tiling = &batch->tilings[image];
     const int64_t values = (int64_t)tiling->plan.x.cells * tiling->plan.y.cells * batch->channels;
-    return tc_has_pieces(tiling->plan) ? TC_CEIL_DIV(values, TC_RESIZE_THREADS / tiling->adders)
-                                       : 0;
+    return tc_has_pieces(tiling->plan) && !tiling->adds_quads
+               ? TC_CEIL_DIV(values, TC_RESIZE_THREADS / tiling->adders)
+               : 0;
 }
 
 static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
@@ -135,7 +156,8 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
     tc_gpu *gpu = call->gpu;
     const tc_resize_job *job = batch->job;
     const bool alike = job->shapes == 1;
-    const tc_resize_batch all = {batch->tilings[0], batch->piece_sums, !alike, batch->channels};
+    const tc_resize_batch all = {batch->tilings[0], batch->piece_sums, !alike, batch->channels,
+                                 reciprocal(batch->channels)};
     tc_buffer tilings = {0}, sums = {0};
     if (!alike)
         TC_TRY(tc_gpu_table(gpu, batch->tilings, job->shapes * sizeof all.first, &tilings));
@@ -147,7 +169,10 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
     tc_launch launch = {
         .program = &tc_resize_program,
         .variant = tc_type_name(job->src.images->type),
-        .kernel = is_tiled(batch) ? "tc_resize_tiles" : "tc_resize_wide_pixels",
+        .kernel = is_tiled(batch) ? (TUNE(RZ_K, 0) == 1   ? "tc_resize_tiles1"
+                                     : TUNE(RZ_K, 0) == 2 ? "tc_resize_tiles2"
+                                                          : "tc_resize_tiles")
+                                  : "tc_resize_wide_pixels",
         .groups = {groups.parts.count},
         .threads = TC_RESIZE_THREADS,
         .dynamic_shared_bytes = batch->shared_bytes,
@@ -168,6 +193,7 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
 
 tc_status tc_resize_on_gpu(const tc_call *call, const tc_resize_job *job)
 {
+    rz_tuning = getenv("RZ_ON");
     const tc_type type = job->src.images->type;
     if (type == TC_F64 && !tc_gpu_traits_of(call->gpu)->fp64)
         return TC_FAIL(TC_ERR_TYPE, "src has type f64, but this device has no fp64");

@@ -63,7 +63,8 @@ TC_INLINE void halve_rows(const tc_resize_task *task, int channels)
 
 static bool can_halve(const tc_resize_task *task)
 {
-    return tc_halves_bytes(&task->plan, task->src.type) && task->width * task->src.channels >= TC_LANES_8;
+    return tc_halves_bytes(&task->plan, task->src.type) &&
+           task->width * task->src.channels >= TC_LANES_8;
 }
 
 static void halve(const tc_resize_task *task)

@@ -1,4 +1,5 @@
-/* Compiled once for each pixel type. Bands serve any task; the others are quicker where they apply. */
+/* Compiled once for each pixel type. Bands serve any task; the others are quicker where they apply.
+ */
 #include "ops/resize/resize_bands.h"
 #include "ops/resize/resize_halves.h"
 #include "ops/resize/resize_small_cells.h"
@@ -18,10 +19,14 @@ static void add_pieces(const tc_resize_task *task)
     const int channels = task->dst.channels;
     for (int y = task->y; y < task->y + task->height; y++)
         for (int value = 0; value < task->width * channels; value++) {
-            const tc_cut_cell cut = tc_cut_cell_at(task->plan, task->piece_sums, channels, value, y);
-            const tc_pixel pixel = tc_finish_cut_cell(task->plan, cut, tc_total_pieces(task->plan, cut, 0, 1));
-            memcpy((char *)tc_row(&task->dst, y) + (size_t)value * sizeof pixel, &pixel, sizeof pixel);
+            const tc_cut_cell cut =
+                tc_cut_cell_at(task->plan, task->piece_sums, channels, value, y);
+            const tc_pixel pixel =
+                tc_finish_cut_cell(task->plan, cut, tc_total_pieces(task->plan, cut, 0, 1));
+            memcpy((char *)tc_row(&task->dst, y) + (size_t)value * sizeof pixel, &pixel,
+                   sizeof pixel);
         }
 }
 
-const tc_resize_loops TC_ISA_NAME(TC_PASTE(tc_resize_loops_, TC_PIXEL)) = {band_scratch_bytes, sum_pieces, add_pieces};
+const tc_resize_loops TC_ISA_NAME(TC_PASTE(tc_resize_loops_, TC_PIXEL)) = {band_scratch_bytes,
+                                                                           sum_pieces, add_pieces};

@@ -23,7 +23,7 @@ typedef TC_PASTE(tc_, TC_REAL) tc_real;
 
 typedef struct tc_taps {
     tc_s32 first, count;
-    tc_real head, middle, tail; /* the weights; a lone tap has the head's */
+    tc_real head, middle, tail; /* the weights; a lone tap has the head's, and the tail's is 0 */
 } tc_taps;
 
 /* In units. */
@@ -42,7 +42,7 @@ TC_INLINE tc_taps tc_taps_of(tc_resize_axis axis, tc_cell cell)
     taps.count = cell.taps;
     taps.head = (tc_real)(axis.unit - cell.lead - (cell.taps > 1 ? 0 : cell.trail)) * per_unit;
     taps.middle = TC_PIXEL_IS_FLOAT ? (tc_real)axis.unit * per_unit : 1;
-    taps.tail = (tc_real)(axis.unit - cell.trail) * per_unit;
+    taps.tail = cell.taps > 1 ? (tc_real)(axis.unit - cell.trail) * per_unit : 0;
     return taps;
 }
 
@@ -51,14 +51,15 @@ TC_INLINE tc_real tc_tap_weight(tc_taps taps, int index)
     return index == 0 ? taps.head : index == taps.count - 1 ? taps.tail : taps.middle;
 }
 
-/* The output for the sum of a cell that the image's end does not clip. */
-TC_INLINE tc_pixel tc_finish_whole_cell(tc_resize_plan plan, tc_real sum)
+/* The output for the sum of a cell that the image's end does not clip. There is a bias only
+ * where the product is exact, so fusing the two changes nothing. */
+TC_INLINE tc_pixel tc_finish_whole_cell(tc_real sum, tc_f32 scale, tc_f32 bias)
 {
 #if TC_PIXEL_IS_FLOAT
-    (void)plan;
+    (void)scale, (void)bias;
     return sum;
 #else
-    return (tc_pixel)tc_float_bits(sum * plan.scale + plan.bias + TC_ROUNDING_SHIFT);
+    return (tc_pixel)tc_float_bits(tc_fma(sum, scale, bias) + TC_ROUNDING_SHIFT);
 #endif
 }
 
@@ -73,7 +74,7 @@ TC_INLINE tc_pixel tc_finish_cell(tc_resize_plan plan, tc_cell column, tc_cell r
 #else
     (void)column, (void)row;
 #endif
-    return tc_finish_whole_cell(plan, sum);
+    return tc_finish_whole_cell(sum, plan.scale, plan.bias);
 }
 
 /* A sum of pieces, with the rounding errors of its additions kept beside it. */
@@ -128,6 +129,7 @@ TC_INLINE tc_total tc_total_pieces(tc_resize_plan plan, tc_cut_cell cut, tc_u32 
     const tc_u32 down = TC_CEIL_DIV((tc_u32)cut.row.taps, (tc_u32)plan.y.piece_taps);
     const tc_real first = *cut.first;
     tc_total total = {0, 0, 0};
+    TC_UNROLL_BY(4)
     for (tc_u32 i = start; i < across * down; i += step) {
         const tc_s32 y = (tc_s32)(i / across), x = (tc_s32)(i % across);
         const tc_real sum = cut.first[y * cut.row_step + (tc_s64)x * cut.channels];

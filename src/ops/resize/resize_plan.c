@@ -53,7 +53,7 @@ static tc_resize_axis plan_axis(int64_t pixels, int64_t cells, double factor,
     const int64_t taps = TC_MIN((int64_t)axis.whole + (rest > 0) + (rest > 1), pixels);
     axis.piece_taps = (tc_s32)taps;
     if (taps > limits.uncut_taps) {
-        axis.pieces = (tc_s32)TC_CEIL_DIV(taps, limits.piece_taps);
+        axis.pieces = (tc_s32)TC_MAX(TC_CEIL_DIV(taps, limits.piece_taps), limits.least_pieces);
         axis.piece_taps = (tc_s32)TC_CEIL_DIV(taps, axis.pieces);
     }
     return axis;

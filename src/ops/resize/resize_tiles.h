@@ -11,12 +11,19 @@
 #define TC_RESIZE_GROUPS_PER_UNIT 8
 #define TC_CHUNK_BYTES 16
 #define TC_QUAD 4
+#define TC_MAX_TILE_ROWS 64
+
+/* Division by multiplication, exact while neither number passes 1024. */
+#define TC_SMALL_RECIPROCAL(divisor) TC_CEIL_DIV(1u << 20, divisor)
+#define TC_SMALL_QUOTIENT(number, reciprocal) ((number) * (reciprocal) >> 20)
 
 typedef struct tc_resize_tiling {
     tc_resize_plan plan;
     tc_s32 width, quads; /* of a tile; its values across are at most the group's threads */
     tc_s32 chunks;       /* the most under a tile */
     tc_s32 across;       /* tiles */
+    tc_u32 per_values;   /* the small reciprocal of a tile's values across */
+    tc_s32 adds_quads;   /* whether each quad is one cell's pieces, which the tile then adds up */
     tc_s32 adders;       /* threads that add up the pieces of one cell; a power of two */
     tc_f32 fixed_one;    /* a weight of 1 in the fixed point that columns of bytes are summed in */
 } tc_resize_tiling;
@@ -25,6 +32,7 @@ typedef struct tc_resize_batch {
     tc_resize_tiling first; /* every image's, unless a table lists them */
     tc_s64 sums_per_image;
     tc_s32 listed, channels;
+    tc_u32 per_channels; /* their small reciprocal */
 } tc_resize_batch;
 
 /* Shared memory holds a quad of column sums in each slot, with a slot of padding after each chunk

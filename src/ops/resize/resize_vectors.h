@@ -42,7 +42,15 @@ TC_INLINE reals sums_of(running_sums s)
 }
 
 #if !TC_PIXEL_IS_FLOAT
-/* As tc_finish_whole_cell. There is a bias only where the product is exact, so it may be fused. */
+/* One of the pixels in each lane. */
+TC_INLINE tc_vs32 phase_of(tc_vu32 pixels, int phase)
+{
+    if (TC_PIXEL_IS_SIGNED)
+        return (tc_vs32)(pixels << (32 - PIXEL_BITS * (phase + 1))) >> (32 - PIXEL_BITS);
+    return (tc_vs32)(pixels >> (PIXEL_BITS * phase) & ((1 << PIXEL_BITS) - 1));
+}
+
+/* As tc_finish_whole_cell. */
 TC_INLINE tc_vs32 finish_whole_cells(reals sums, tc_f32 scale, tc_f32 bias)
 {
     return tc_vround_s32(multiply_add(sums, splat(scale), splat(bias)));

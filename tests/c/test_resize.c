@@ -1,0 +1,93 @@
+#include "harness.h"
+
+static tc_status resize_on_device(tc_test *t, tc_context *ctx, const tc_image *src,
+                                  const tc_image *dst)
+{
+    tc_image placed_src, placed_dst;
+    TC_TRY(tc_test_on_device(t, src, &placed_src));
+    TC_TRY(tc_test_on_device(t, dst, &placed_dst));
+    TC_TRY(tc_resize_area(ctx, &placed_src, NULL, &placed_dst));
+    return tc_on_host(placed_dst.pixels) ? TC_OK : tc_copy_image(ctx, &placed_dst, dst);
+}
+
+static double mean_of(const tc_image *image)
+{
+    double sum = 0;
+    for (int64_t y = 0; y < image->height; y++)
+        for (int64_t i = 0; i < image->width * image->channels; i++)
+            sum += image->type == TC_U8 ? ((const tc_u8 *)tc_row(image, y))[i]
+                                        : ((const float *)tc_row(image, y))[i];
+    return sum / (double)(image->width * image->channels * image->height);
+}
+
+static tc_status check_mean(tc_test *t, tc_context *ctx, const int shape[5], tc_type type)
+{
+    const tc_image src = tc_test_noise(t, shape[0], shape[1], shape[4], type);
+    const tc_image dst = tc_test_noise(t, shape[2], shape[3], shape[4], type);
+    TC_TRY(resize_on_device(t, ctx, &src, &dst));
+    TC_EXPECT(fabs(mean_of(&dst) - mean_of(&src)) <= (type == TC_U8 ? 0.501 : 1e-3),
+              "%d x %d to %d x %d moves the mean from %g to %g", shape[0], shape[1], shape[2],
+              shape[3], mean_of(&src), mean_of(&dst));
+    return TC_OK;
+}
+
+TC_TEST(resize_keeps_the_mean_and_stays_within_its_images)
+{
+    /* The source's size, the output's, and the channels. */
+    static const int shapes[][5] = {
+        {1, 1, 3, 2, 1},    {134, 4, 67, 2, 1}, {50, 4, 25, 2, 3}, {111, 6, 37, 2, 1},
+        {64, 9, 16, 3, 4},  {71, 19, 30, 7, 3}, {9, 5, 70, 17, 1}, {35, 50, 9, 2, 1},
+        {150, 70, 1, 1, 1}, {7, 5, 3, 2, 19},
+    };
+    for (size_t i = 0; i < TC_COUNT(shapes); i++) {
+        TC_TRY(check_mean(t, ctx, shapes[i], TC_U8));
+        TC_TRY(check_mean(t, ctx, shapes[i], TC_F32));
+    }
+    return TC_OK;
+}
+
+TC_FAULT_TEST(resize_survives_faults)
+{
+    const tc_image src[] = {tc_test_noise(t, 70, 2, 1, TC_U8), tc_test_noise(t, 2, 1, 1, TC_U8)};
+    const tc_image dst[] = {tc_test_noise(t, 1, 1, 1, TC_U8), tc_test_noise(t, 1, 70, 1, TC_U8)};
+    TC_TRY(tc_resize_area_batch(ctx, tc_batch_list(src, 2), NULL, tc_batch_list(dst, 2)));
+    for (int i = 0; i < 2; i++)
+        TC_EXPECT(fabs(mean_of(&dst[i]) - mean_of(&src[i])) <= 0.501, "image %d is wrong", i);
+    return TC_OK;
+}
+
+TC_TEST(resize_reads_rows_stored_upwards)
+{
+    tc_u8 pixels[4][32], halved[2][16];
+    for (int y = 0; y < 4; y++)
+        memset(pixels[y], 10 * y, sizeof pixels[y]);
+    tc_image src = tc_packed_image(tc_host_buffer(pixels[3]), 32, 4, 1, TC_U8);
+    src.stride = -src.stride;
+    const tc_image dst = tc_packed_image(tc_host_buffer(halved), 16, 2, 1, TC_U8);
+    TC_TRY(tc_resize_area(ctx, &src, NULL, &dst));
+    TC_EXPECT(halved[0][15] == 25 && halved[1][0] == 5, "the rows are %d and %d", halved[0][15],
+              halved[1][0]);
+    return TC_OK;
+}
+
+TC_TEST(resize_refuses_bad_arguments)
+{
+    const tc_image src = tc_test_noise(t, 4, 4, 1, TC_U8), dst = tc_test_noise(t, 2, 2, 1, TC_U8);
+    const tc_image colour = tc_test_noise(t, 2, 2, 3, TC_U8),
+                   wide = tc_test_noise(t, 2, 2, 1, TC_S32);
+    const tc_image empty = tc_packed_image(src.pixels, 0, 4, 1, TC_U8);
+    TC_EXPECT_REFUSAL(tc_resize_area(NULL, &src, NULL, &dst), TC_ERR_ARGUMENT, "ctx");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, NULL, NULL), TC_ERR_ARGUMENT, "dst");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &empty, NULL, &dst), TC_ERR_ARGUMENT, "empty");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, NULL, &src), TC_ERR_ARGUMENT, "overlaps");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, NULL, &colour), TC_ERR_ARGUMENT, "3 channels");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &wide, NULL, &dst), TC_ERR_TYPE, "s32");
+
+    static const tc_resize_options bad[] = {{0.5, 0}, {NAN, 0.5}, {-0.5, 0.5}, {0.75, 0.5}};
+    for (size_t i = 0; i < TC_COUNT(bad); i++)
+        TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, &bad[i], &dst), TC_ERR_ARGUMENT,
+                          i ? "fx" : "fy");
+    const tc_resize_options huge = {1e300, 0.5};
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, &huge, &dst), TC_ERR_LIMIT, "limit");
+    return TC_OK;
+}
