@@ -127,9 +127,12 @@ static tc_status link_streams(tc_cuda_queue *queue, void *earlier, void *later)
 
 static tc_status order_streams(void *state, void *earlier, void *later)
 {
-    TC_TRY(push_context(state));
-    const tc_status status = link_streams(state, earlier, later);
-    pop_context(state);
+    tc_cuda_queue *queue = state;
+    if (queue->pushed_context) /* by a call in progress, which still needs it */
+        return link_streams(queue, earlier, later);
+    TC_TRY(push_context(queue));
+    const tc_status status = link_streams(queue, earlier, later);
+    pop_context(queue);
     return status;
 }
 
