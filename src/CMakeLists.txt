@@ -2,7 +2,8 @@
 add_library(tercel_objects OBJECT)
 target_include_directories(tercel_objects PUBLIC . ../include)
 # Every back end must round alike, so products are fused only where the source says so.
-target_compile_options(tercel_objects PRIVATE -ffp-contract=off -fno-math-errno)
+target_compile_options(tercel_objects PRIVATE -ffp-contract=off -fno-math-errno
+  -fno-trapping-math)
 
 # Each folder lists its own files, so adding an operation edits nothing outside its folder.
 file(GLOB operations CONFIGURE_DEPENDS ops/*/CMakeLists.txt)

@@ -128,6 +128,12 @@ TC_INLINE float tc_bits_float(tc_u32 bits)
 #endif
 }
 
+/* tc_rint for 0 <= value < 2^23, by an addition: quick on GPUs, and easy for vectorisers. */
+TC_INLINE tc_u32 tc_round_small(float value)
+{
+    return tc_float_bits(value + 0x1p23f) - tc_float_bits(0x1p23f);
+}
+
 #if TC_HAS_FP64
 TC_INLINE tc_u64 tc_double_bits(double value)
 {

@@ -320,6 +320,30 @@ TC_INLINE tc_vs32 tc_vgather_s32(const void *base, tc_vs32 index, ptrdiff_t scal
 }
 #endif
 
+/* to[i] = base[indices[i]], for whole vectors of indices. Where there are many, plain loads are
+ * quicker than the gathers of AVX2, above all on AMD's processors. */
+TC_INLINE void tc_gather_words(const tc_u32 *base, const tc_s32 *indices, size_t vectors,
+                               tc_u32 *restrict to)
+{
+    for (size_t first = 0; first < vectors * TC_LANES_32; first += TC_LANES_32) {
+#if TC_X86_LEVEL == 2
+        /* A broadcast from memory is just a load. */
+        __m256i words = _mm256_set1_epi32((int)base[indices[first]]);
+#define TC_BLEND_WORD(i) \
+    words = _mm256_blend_epi32(words, _mm256_set1_epi32((int)base[indices[first + (i)]]), 1 << (i))
+        TC_BLEND_WORD(1), TC_BLEND_WORD(2), TC_BLEND_WORD(3), TC_BLEND_WORD(4);
+        TC_BLEND_WORD(5), TC_BLEND_WORD(6), TC_BLEND_WORD(7);
+        tc_vstore_u32(to + first, (tc_vu32)words);
+#elif TC_X86_LEVEL == 3
+        tc_vstore_s32(to + first, tc_vgather_s32(base, tc_vload_s32(indices + first), 4));
+#else
+        TC_UNROLL
+        for (size_t i = first; i < first + TC_LANES_32; i++)
+            to[i] = base[indices[i]];
+#endif
+    }
+}
+
 /* Bit i is set if lane i of a comparison's result is true. */
 TC_INLINE tc_u32 tc_vmask_bits_32(tc_vs32 mask)
 {
