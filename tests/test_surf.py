@@ -126,7 +126,7 @@ def test_an_integral_past_two_to_the_32_does_no_harm(backend):
 
 
 def test_there_is_no_cap_and_a_limit_keeps_the_strongest(backend):
-    side = 4096 if is_real_gpu(backend) else 1024
+    side = 4096 if is_real_gpu(backend) else 800
     image, surf = noise((side, side), np.uint8), tercel.Surf(threshold=1)
     keypoints = surf.detect(image, device=backend)
     assert len(keypoints) > side * side / 100
@@ -297,6 +297,23 @@ def test_extract_into_reports_the_true_counts(device, capacity):
         rows = np.s_[first : first + second]
         features = tercel.Features(tercel.Keypoints(keypoints[rows]), descriptors[rows])
         assert_features_equal(features, expected[1])
+
+
+def test_a_graph_captures_extract_into(cuda):
+    torch = pytest.importorskip("torch")
+    image = torch.zeros(wall().shape, dtype=torch.uint8, device="cuda")
+    keypoints, descriptors = (torch.empty((1000, n), device="cuda") for n in (7, 64))
+    counts = torch.empty(1, dtype=torch.int32, device="cuda")
+    SURF.extract_into(image, keypoints=keypoints, descriptors=descriptors, counts=counts)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        SURF.extract_into(image, keypoints=keypoints, descriptors=descriptors, counts=counts)
+    for source in (wall().copy(), 255 - wall()):
+        image.copy_(torch.from_numpy(source))
+        graph.replay()
+        found = [array[: counts.item()].cpu().numpy() for array in (keypoints, descriptors)]
+        features = tercel.Features(tercel.Keypoints(found[0]), found[1])
+        assert_features_equal(features, SURF.extract(source, device=cuda))
 
 
 def test_results_stay_on_the_device(gpu):

@@ -121,6 +121,10 @@ TC_TEST(surf_refuses_bad_arguments)
                       TC_ERR_LIMIT, "keypoints");
     TC_EXPECT_REFUSAL(tc_surf_extract_into(ctx, one, none, NULL, 0, null, null, null),
                       TC_ERR_ARGUMENT, "counts");
+    const tc_buffer memory = tc_host_buffer(tc_test_memory(t, 1024, sizeof(float)));
+    TC_EXPECT_REFUSAL(tc_surf_extract_into(ctx, one, none, NULL, 1, tc_buffer_at(memory, 4),
+                                           tc_buffer_at(memory, 8), memory),
+                      TC_ERR_ARGUMENT, "descriptors overlaps keypoints");
     TC_EXPECT_REFUSAL(tc_surf_range(ctx, one, NULL), TC_ERR_ARGUMENT, "range");
     return TC_OK;
 }

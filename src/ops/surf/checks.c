@@ -60,3 +60,52 @@ tc_status tc_surf_check_filters(tc_batch images, const tc_surf_options *options)
     }
     return TC_OK;
 }
+
+tc_status tc_surf_check_total(size_t keypoints)
+{
+    if (keypoints > TC_SURF_MAX_KEYPOINTS)
+        return TC_FAIL(TC_ERR_LIMIT, "there are %zu keypoints, but one call takes at most %d",
+                       keypoints, TC_SURF_MAX_KEYPOINTS);
+    return TC_OK;
+}
+
+tc_status tc_surf_check_one(const tc_image *image, tc_features *features)
+{
+    TC_REQUIRE_POINTER(features);
+    features->count = 0;
+    TC_REQUIRE_POINTER(image);
+    return TC_OK;
+}
+
+static tc_image row_of(const tc_surf_output *output)
+{
+    return tc_packed_image(output->buffer, (int64_t)output->bytes, 1, 1, TC_U8);
+}
+
+static tc_status check_apart(const tc_image *output, const char *name, tc_batch inputs)
+{
+    for (size_t i = 0; i < inputs.count; i++) {
+        const tc_image input = tc_batch_image(inputs, i);
+        TC_TRY(tc_check_writable(tc_batch_list(output, 1), name, tc_batch_list(&input, 1)));
+    }
+    return TC_OK;
+}
+
+tc_status tc_surf_check_outputs(const tc_surf_output *outputs, size_t count, tc_batch images,
+                                tc_batch masks)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (outputs[i].bytes == 0)
+            continue;
+        TC_TRY(tc_check_buffer(outputs[i].buffer, sizeof(float), outputs[i].name));
+        const tc_image row = row_of(&outputs[i]);
+        TC_TRY(check_apart(&row, outputs[i].name, images));
+        TC_TRY(check_apart(&row, outputs[i].name, masks));
+        for (size_t j = 0; j < i; j++) {
+            const tc_image other = row_of(&outputs[j]);
+            if (check_apart(&row, outputs[i].name, tc_batch_list(&other, 1)) != TC_OK)
+                return TC_FAIL(TC_ERR_ARGUMENT, "%s overlaps %s", outputs[i].name, outputs[j].name);
+        }
+    }
+    return TC_OK;
+}

@@ -66,7 +66,7 @@ TC_INLINE tc_u8 tc_surf_level(tc_surf_mapping mapping, float value)
 {
     const float scaled = (value - mapping.low) * mapping.gain;
     const float raised = TC_MAX(scaled, 0.0f), clamped = TC_MIN(raised, 255.0f);
-    return (tc_u8)tc_float_bits(clamped + 0x1p23f); /* which rounds it into the lowest bits */
+    return (tc_u8)tc_round_small(clamped);
 }
 
 /* ---- Percentiles of a sample, whose values are keys: integers in the same order ---- */

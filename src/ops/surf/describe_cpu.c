@@ -9,6 +9,7 @@ typedef tc_vf32 tc_surf_reals;
 #include "ops/surf/patch_math.h"
 
 #define LANES TC_LANES_32
+#define RUN 64 /* columns that are sampled together */
 #define PATCH_VECTORS TC_CEIL_DIV(TC_SURF_PATCH, LANES)
 
 static void make_band(const tc_image *grey, tc_surf_table table, int top)
@@ -77,49 +78,99 @@ TC_INLINE tc_vs32 nearest_pixels(tc_vf32 coordinates, int origin, int extent)
     return tc_vmin_s32(tc_vmax_s32(nearest, tc_vsplat_s32(0)), tc_vsplat_s32(extent - 1));
 }
 
-/* Bilinear and rounded; where a pixel is missing on any side, the nearest pixel. */
-TC_INLINE tc_vf32 sample_column(tc_surf_table table, tc_surf_frame frame, const row_bundle *rows,
-                                tc_vf32 column, bool is_inside)
+/* Some columns of a bundle. Finding, fetching and blending them are separate loops: as one, their
+ * long chain of dependent steps leaves most of the processor idle. */
+typedef struct sample_run {
+    tc_s32 indices[RUN * LANES];
+    tc_u32 quads[RUN * LANES];
+    tc_vf32 x_fractions[RUN], y_fractions[RUN];
+} sample_run;
+
+/* A gather's indices are signed, so they reach the whole of a huge image from its middle. */
+static tc_u32 middle_quad(tc_surf_table table)
 {
-    const tc_vf32 at_x = tc_vmad_f32(column, tc_vsplat_f32(frame.cosine), rows->x);
-    const tc_vf32 at_y = tc_vmad_f32(column, tc_vsplat_f32(frame.sine), rows->y);
-    tc_vs32 x = tc_vtruncate_s32(at_x), y = tc_vtruncate_s32(at_y);
-    tc_vf32 x_fraction = at_x - tc_vconvert_f32(x), y_fraction = at_y - tc_vconvert_f32(y);
-    x += rows->origin_x;
-    y += rows->origin_y;
-    if (!is_inside) {
-        const tc_vs32 within =
-            ((tc_vu32)x < (tc_u32)table.width - 1) & ((tc_vu32)y < (tc_u32)table.height - 1);
-        x = tc_vselect_s32(within, x, nearest_pixels(at_x, rows->origin_x, table.width));
-        y = tc_vselect_s32(within, y, nearest_pixels(at_y, rows->origin_y, table.height));
-        x_fraction = (tc_vf32)((tc_vs32)x_fraction & within);
-        y_fraction = (tc_vf32)((tc_vs32)y_fraction & within);
+    return table.pitch / 2 * (tc_u32)table.height;
+}
+
+/* Where a pixel is missing on any side, the sample is the nearest pixel. `is_inside` is a constant,
+ * so that rows within the image get a loop that tests nothing. */
+TC_INLINE void locate_run(tc_surf_table table, tc_surf_frame frame, row_bundle rows, int first,
+                          size_t count, bool is_inside, sample_run *run)
+{
+    tc_vf32 column = tc_vsplat_f32((float)first);
+    for (size_t i = 0; i < count; i++, column += 1) {
+        const tc_vf32 at_x = tc_vmad_f32(column, tc_vsplat_f32(frame.cosine), rows.x);
+        const tc_vf32 at_y = tc_vmad_f32(column, tc_vsplat_f32(frame.sine), rows.y);
+        tc_vs32 x = tc_vtruncate_s32(at_x), y = tc_vtruncate_s32(at_y);
+        tc_vf32 x_fraction = at_x - tc_vconvert_f32(x), y_fraction = at_y - tc_vconvert_f32(y);
+        x += rows.origin_x;
+        y += rows.origin_y;
+        if (!is_inside) {
+            const tc_vs32 within =
+                ((tc_vu32)x < (tc_u32)table.width - 1) & ((tc_vu32)y < (tc_u32)table.height - 1);
+            x = tc_vselect_s32(within, x, nearest_pixels(at_x, rows.origin_x, table.width));
+            y = tc_vselect_s32(within, y, nearest_pixels(at_y, rows.origin_y, table.height));
+            x_fraction = (tc_vf32)((tc_vs32)x_fraction & within);
+            y_fraction = (tc_vf32)((tc_vs32)y_fraction & within);
+        }
+        tc_vstore_u32(run->indices + i * LANES,
+                      TC_SURF_QUAD_INDEX((tc_vu32)x, (tc_vu32)y, table.pitch) - middle_quad(table));
+        run->x_fractions[i] = x_fraction;
+        run->y_fractions[i] = y_fraction;
     }
-    /* A gather's indices are signed, so they reach the whole of a huge image from its middle. */
-    const tc_u32 middle = table.pitch / 2 * (tc_u32)table.height;
-    const tc_vu32 index = TC_SURF_QUAD_INDEX((tc_vu32)x, (tc_vu32)y, table.pitch) - middle;
-    const tc_vs32 quads = tc_vgather_s32(tc_surf_quads(table) + middle, (tc_vs32)index, 4);
-    const tc_vf32 left = blend_down(quads, y_fraction), right = blend_down(quads >> 16, y_fraction);
-    return tc_vconvert_f32(tc_vround_s32(tc_vmad_f32(right - left, x_fraction, left)));
+}
+
+/* Roughly: to a whole band. */
+static ptrdiff_t bytes_to_next_bundle(tc_surf_table table, tc_surf_frame frame)
+{
+    const ptrdiff_t columns = (ptrdiff_t)tc_rint(-frame.sine * LANES);
+    const ptrdiff_t bands = (ptrdiff_t)tc_rint(frame.cosine * LANES / TC_SURF_QUAD_ROWS);
+    return (columns + bands * table.pitch) * TC_SURF_QUAD_ROWS * (ptrdiff_t)sizeof(tc_u32);
+}
+
+/* Bilinear, and rounded to whole numbers. */
+static void sample_columns(tc_surf_table table, tc_surf_frame frame, const row_bundle *rows,
+                           int first, size_t count, tc_vf32 *samples)
+{
+    sample_run run;
+    if (rows->is_inside)
+        locate_run(table, frame, *rows, first, count, true, &run);
+    else
+        locate_run(table, frame, *rows, first, count, false, &run);
+    const tc_u32 *middle = tc_surf_quads(table) + middle_quad(table);
+    tc_gather_words(middle, run.indices, count, run.quads);
+    const ptrdiff_t ahead = bytes_to_next_bundle(table, frame);
+    for (size_t i = 0; i < count; i++) {
+        /* Every fourth row of every column meets nearly all the next bundle's cache lines. */
+        TC_UNROLL
+        for (size_t lane = 0; lane < LANES; lane += 4)
+            tc_prefetch(middle + run.indices[i * LANES + lane + i % 4], ahead);
+        const tc_vs32 quads = tc_vload_s32(run.quads + i * LANES);
+        const tc_vf32 left = blend_down(quads, run.y_fractions[i]);
+        const tc_vf32 right = blend_down(quads >> 16, run.y_fractions[i]);
+        samples[i] = (tc_vmad_f32(right - left, run.x_fractions[i], left) + 0x1.8p23f) - 0x1.8p23f;
+    }
 }
 
 /* ---- Patches ---- */
 
-/* `is_inside` is a constant, so that rows within the image get a loop that tests nothing. */
-TC_INLINE void average_rows(tc_surf_table table, tc_surf_frame frame, const row_bundle *rows,
-                            const tc_surf_shares *shares, bool is_inside, tc_vf32 *cells)
+static void average_rows(tc_surf_table table, tc_surf_frame frame, const row_bundle *rows,
+                         const tc_surf_shares *shares, tc_vf32 *cells)
 {
+    const float weight = shares[TC_SURF_PATCH].own;
     tc_surf_averager averager = tc_surf_averager_from(frame.side, 0);
-    tc_vf32 column = {0};
-    while (averager.cell < TC_SURF_PATCH) {
-        const tc_vf32 samples = sample_column(table, frame, rows, column, is_inside);
-        column += 1;
-        const int cell = averager.cell;
-        if (tc_surf_cell_ends_by(&averager, 0))
-            cells[cell] = tc_surf_end_cell(&averager, samples, 0, frame.side, shares);
-        else
-            averager.sum += samples * shares[TC_SURF_PATCH].own;
-        tc_surf_next_run(&averager, 1);
+    for (int first = 0; first < frame.side; first += RUN) {
+        const int count = TC_MIN(frame.side - first, RUN);
+        tc_vf32 samples[RUN];
+        sample_columns(table, frame, rows, first, (size_t)count, samples);
+        for (int i = 0; i < count; i++) {
+            const int cell = averager.cell;
+            if (tc_surf_cell_ends_by(&averager, i))
+                cells[cell] = tc_surf_end_cell(&averager, samples[i], i, frame.side, shares);
+            else
+                averager.sum += samples[i] * weight;
+        }
+        tc_surf_next_run(&averager, count);
     }
 }
 
@@ -156,10 +207,7 @@ static void average_window(tc_surf_table table, tc_surf_frame frame, tc_u8 *patc
         const int count = TC_MIN(frame.side - row, LANES);
         const row_bundle rows = next_rows(table, frame, &start, count);
         tc_vf32 cells[TC_SURF_PATCH];
-        if (rows.is_inside)
-            average_rows(table, frame, &rows, shares, true, cells);
-        else
-            average_rows(table, frame, &rows, shares, false, cells);
+        average_rows(table, frame, &rows, shares, cells);
         for (int i = 0; i < PATCH_VECTORS; i++)
             average_columns(&down[i], cells, count, i * LANES, frame.side, shares, patch);
     }
@@ -171,12 +219,11 @@ static void enlarge_window(tc_surf_table table, tc_surf_frame frame, tc_u8 *patc
     tc_surf_position start = frame.start;
     for (int row = 0; row < frame.side; row += LANES) {
         const row_bundle rows = next_rows(table, frame, &start, frame.side - row);
-        for (int column = 0; column < frame.side; column++) {
-            const tc_vf32 samples =
-                sample_column(table, frame, &rows, tc_vsplat_f32((float)column), false);
+        tc_vf32 samples[TC_SURF_PATCH];
+        sample_columns(table, frame, &rows, 0, (size_t)frame.side, samples);
+        for (int column = 0; column < frame.side; column++)
             for (int lane = 0; lane < LANES; lane++)
-                window[(row + lane) * TC_SURF_PATCH + column] = samples[lane];
-        }
+                window[(row + lane) * TC_SURF_PATCH + column] = samples[column][lane];
     }
     for (int row = 0; row < TC_SURF_PATCH; row++)
         for (int column = 0; column < TC_SURF_PATCH; column++)

@@ -14,15 +14,16 @@
 #define TC_SURF_ORIENT_KEYPOINTS 8
 #define TC_SURF_ORIENT_LANES 24
 
-/* Sorting makes runs of the first length, and each pass then merges so many runs into one. A group
- * places TC_SURF_SORT_KEYS keys. */
-#define TC_SURF_FIRST_RUN 1024
+/* Sorting makes runs of one of two lengths, and each pass then merges so many runs into one. A
+ * group places TC_SURF_SORT_KEYS keys. */
+#define TC_SURF_SHORT_RUN 256
+#define TC_SURF_LONG_RUN 1024
 #define TC_SURF_MERGE_RUNS 16
 #define TC_SURF_SORT_KEYS 32
 
 /* A group of this many threads describes a keypoint, or averages one piece of a large window. */
 #define TC_SURF_DESCRIBE_THREADS 32
-#define TC_SURF_DESCRIBE_GROUPS 28 /* on a compute unit */
+#define TC_SURF_DESCRIBE_GROUPS 32 /* on a compute unit */
 
 /* Windows are classed by their side. Those of class 0 are taken whole, and the others are large. */
 #define TC_SURF_WINDOW_CLASSES 6

@@ -7,7 +7,7 @@
 #include "ops/surf/orient_math.h"
 #include "runtime/spread.h"
 
-/* The most keypoints of one call. Their pieces of work can then be counted in 32 bits. */
+/* The most keypoints of one call, which keeps every count of them within 32 bits. */
 #define TC_SURF_MAX_KEYPOINTS (1 << 28)
 
 /* All its images and buffers are on the call's device. */
@@ -58,6 +58,18 @@ static inline tc_u32 tc_surf_limit_of(const tc_surf_job *job)
     const size_t limit = job->options.limit;
     return limit == 0 || job->provided ? UINT32_MAX : (tc_u32)TC_MIN(limit, UINT32_MAX);
 }
+
+/* ---- job.c ---- */
+
+/* Checks the images and the options, which may be null. The caller then begins job->call. */
+tc_status tc_surf_start_job(tc_surf_job *job, tc_batch images, const tc_surf_options *options);
+
+tc_job tc_surf_job_weight(tc_batch images);
+const tc_surf_backend *tc_surf_backend_of(const tc_surf_job *job);
+
+/* Grows `features` for the `count` keypoints that the job keeps, and fills it. */
+tc_status tc_surf_deliver_features(tc_surf_job *job, size_t count, bool describe,
+                                   tc_features *features);
 
 /* ---- prepare.c ---- */
 

@@ -4,25 +4,18 @@
 
 #include "ops/surf/geometry.h"
 
-/* Ascends with the image, then with falling response, which is positive. */
-TC_INLINE tc_u64 tc_surf_sort_key(TC_GLOBAL const tc_surf_found *found)
-{
-    return (tc_u64)found->image << 32 | ~tc_float_bits(found->point.response);
-}
+/* Keypoints ascend by their first key, then by their second, and then by their third. */
+#define TC_SURF_ORDER_KEYS 3
 
-/* Whether found[first] comes before found[second], given that their keys are equal. */
-TC_INLINE bool tc_surf_wins_tie(TC_GLOBAL const tc_surf_found *found, tc_u32 first, tc_u32 second)
+/* The bits of positive floats ascend with them, and a size is a whole number. */
+TC_INLINE tc_u64 tc_surf_order_key(TC_GLOBAL const tc_surf_found *found, int number)
 {
-    TC_GLOBAL const tc_surf_point *a = &found[first].point, *b = &found[second].point;
-    if (a->size != b->size)
-        return a->size > b->size;
-    if (a->octave != b->octave)
-        return a->octave > b->octave;
-    if (a->y != b->y)
-        return a->y > b->y;
-    if (a->x != b->x)
-        return a->x < b->x;
-    return a->laplacian != b->laplacian ? a->laplacian < b->laplacian : first < second;
+    TC_GLOBAL const tc_surf_point *point = &found->point;
+    if (number == 0)
+        return (tc_u64)found->image << 32 | ~tc_float_bits(point->response);
+    if (number == 1)
+        return ~((tc_u64)point->size << 40 | (tc_u64)point->octave << 32 | tc_float_bits(point->y));
+    return (tc_u64)tc_float_bits(point->x) << 32 | (tc_u32)point->laplacian;
 }
 
 #endif

@@ -36,7 +36,10 @@ TC_INLINE void cast_votes(TC_LOCAL vote *votes, int lane, TC_GLOBAL const tc_sur
     for (int i = 0; i < POINTS_PER_LANE; i++) {
         const tc_surf_disc_point point =
             disc[TC_MIN(i * TC_SURF_ORIENT_LANES + lane, TC_SURF_DISC_POINTS - 1)];
-        gradients[i] = tc_surf_gradient_at(table, wavelet, x, y, point);
+        const int column = tc_surf_wavelet_start(wavelet, x, point.u, table.width);
+        const int row = tc_surf_wavelet_start(wavelet, y, point.v, table.height);
+        gradients[i] = tc_surf_gradient_of(tc_surf_halves_at(table, wavelet, column, row), wavelet,
+                                           point.weight);
         turns[i] = point.turn;
     }
     TC_UNROLL
@@ -51,7 +54,7 @@ TC_INLINE void sum_sectors(TC_LOCAL const vote *votes, int lane, tc_surf_gradien
     TC_UNROLL
     for (int third = 0; third < THIRDS; third++)
         sums[third].x = sums[third].y = 0;
-    TC_UNROLL_BY(8)
+    TC_UNROLL_BY(16)
     for (int turn = 0; turn < TC_SURF_DISC_POINTS; turn++) {
         const vote cast = votes[turn];
         const tc_u32 takers[THIRDS] = {cast.odd & ~cast.high, ~cast.odd & cast.high,
@@ -66,20 +69,39 @@ TC_INLINE void sum_sectors(TC_LOCAL const vote *votes, int lane, tc_surf_gradien
     }
 }
 
-/* The longest of `count` sums that lie `step` apart. */
-TC_INLINE tc_surf_gradient longest_of(TC_LOCAL const vote *sums, int count, int step)
+/* The lanes' longest sum, by the bits of its squared length, and the lowest sector that has it. */
+typedef struct contest {
+    tc_u32 length, sector;
+} contest;
+
+/* Whether the longest of all is this lane's, which it leaves in `longest`. */
+TC_INLINE bool wins_contest(TC_LOCAL contest *best, const tc_surf_gradient *sums, int lane,
+                            tc_surf_gradient *longest)
 {
-    tc_surf_gradient longest = sums[0].gradient;
-    for (int i = 1; i < count; i++)
-        longest = tc_surf_longer(longest, sums[i * step].gradient);
-    return longest;
+    tc_u32 length = 0, sector = 0;
+    TC_UNROLL
+    for (int third = THIRDS - 1; third >= 0; third--) {
+        const tc_u32 bits = tc_float_bits(tc_surf_squared_length(sums[third]));
+        if (bits >= length) {
+            length = bits;
+            sector = third * TC_SURF_ORIENT_LANES + lane;
+            *longest = sums[third];
+        }
+    }
+    tc_atomic_max(&best->length, length);
+    tc_barrier();
+    if (length == best->length)
+        tc_atomic_min(&best->sector, sector);
+    tc_barrier();
+    return sector == best->sector;
 }
 
-TC_KERNEL_FITTING(ORIENT_THREADS, 6)
+TC_KERNEL_FITTING(ORIENT_THREADS, 5)
 tc_surf_orient(TC_IMAGES_PARAMETERS(tables), TC_GLOBAL const tc_surf_disc_point *disc,
                TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL tc_surf_found *found)
 {
     TC_SHARED vote all_votes[TC_SURF_ORIENT_KEYPOINTS][TC_SURF_DISC_POINTS];
+    TC_SHARED contest contests[TC_SURF_ORIENT_KEYPOINTS];
     tc_await_previous_kernel();
     const int member = tc_thread() / TC_SURF_ORIENT_LANES,
               lane = tc_thread() % TC_SURF_ORIENT_LANES;
@@ -93,22 +115,15 @@ tc_surf_orient(TC_IMAGES_PARAMETERS(tables), TC_GLOBAL const tc_surf_disc_point 
         const tc_surf_wavelet wavelet = tc_surf_wavelet_of(keypoint->point.size);
         const float x = keypoint->point.x, y = keypoint->point.y;
         cast_votes(votes, lane, disc, table, wavelet, x, y);
+        if (lane == 0) {
+            contests[member].length = 0;
+            contests[member].sector = TC_SURF_SECTORS;
+        }
         tc_barrier();
-        tc_surf_gradient sums[THIRDS];
+        tc_surf_gradient sums[THIRDS], longest = {0, 0};
         sum_sectors(votes, lane, sums);
-        tc_barrier();
-
-        /* The votes make way for the sectors' sums, and the longest is found in two rounds. */
-        TC_UNROLL
-        for (int third = 0; third < THIRDS; third++)
-            votes[third * TC_SURF_ORIENT_LANES + lane].gradient = sums[third];
-        tc_barrier();
-        const int heat = 9, heats = TC_SURF_SECTORS / heat;
-        if (lane < heats)
-            votes[lane * heat].gradient = longest_of(votes + lane * heat, heat, 1);
-        tc_barrier();
-        if (lane == 0 && !is_spare)
-            keypoint->point.angle = tc_surf_angle_of(longest_of(votes, heats, heat));
+        if (wins_contest(&contests[member], sums, lane, &longest) && !is_spare)
+            keypoint->point.angle = tc_surf_angle_of(longest);
         tc_barrier();
     }
 }

@@ -42,12 +42,15 @@ typedef struct tc_surf_gradient {
     float x, y;
 } tc_surf_gradient;
 
-/* The weighted response at one point of the disc around (x, y); zero outside the image. */
-TC_INLINE tc_surf_gradient tc_surf_gradient_at(tc_surf_table table, tc_surf_wavelet wavelet,
-                                               float x, float y, tc_surf_disc_point point)
+/* The pixel sums of a wavelet's square, and of its left and upper halves. */
+typedef struct tc_surf_halves {
+    tc_u32 whole, left, upper;
+} tc_surf_halves;
+
+/* For a wavelet from the given starts; zeros if either is -1. */
+TC_INLINE tc_surf_halves tc_surf_halves_at(tc_surf_table table, tc_surf_wavelet wavelet, int column,
+                                           int row)
 {
-    const int column = tc_surf_wavelet_start(wavelet, x, point.u, table.width);
-    const int row = tc_surf_wavelet_start(wavelet, y, point.v, table.height);
     /* Outside, it shrinks to nothing at the origin: without a branch, many can load at once. */
     const tc_u32 inside = (column | row) < 0 ? 0 : ~0u;
     const tc_u32 side = (tc_u32)wavelet.side & inside, half_side = side / 2;
@@ -55,15 +58,21 @@ TC_INLINE tc_surf_gradient tc_surf_gradient_at(tc_surf_table table, tc_surf_wave
         table.integral + (((tc_u32)row * table.pitch + (tc_u32)column) & inside);
     TC_GLOBAL const tc_u32 *middle = top + half_side * table.pitch;
     TC_GLOBAL const tc_u32 *bottom = top + side * table.pitch;
-    const tc_u32 whole = top[0] - top[side] - bottom[0] + bottom[side];
-    const tc_u32 left = top[0] - top[half_side] - bottom[0] + bottom[half_side];
-    const tc_u32 upper = top[0] - top[side] - middle[0] + middle[side];
-    const float weight = wavelet.weight;
-    tc_surf_gradient gradient;
-    gradient.x = (float)(tc_s32)(whole - left) * weight - (float)(tc_s32)left * weight;
-    gradient.y = (float)(tc_s32)upper * weight - (float)(tc_s32)(whole - upper) * weight;
-    gradient.x *= point.weight;
-    gradient.y *= point.weight;
+    const tc_surf_halves halves = {top[0] - top[side] - bottom[0] + bottom[side],
+                                   top[0] - top[half_side] - bottom[0] + bottom[half_side],
+                                   top[0] - top[side] - middle[0] + middle[side]};
+    return halves;
+}
+
+/* The wavelet's responses, times the weight of its point of the disc. */
+TC_INLINE tc_surf_gradient tc_surf_gradient_of(tc_surf_halves halves, tc_surf_wavelet wavelet,
+                                               float weight)
+{
+    const float left = (float)(tc_s32)halves.left * wavelet.weight;
+    const float right = (float)(tc_s32)(halves.whole - halves.left) * wavelet.weight;
+    const float upper = (float)(tc_s32)halves.upper * wavelet.weight;
+    const float lower = (float)(tc_s32)(halves.whole - halves.upper) * wavelet.weight;
+    const tc_surf_gradient gradient = {(right - left) * weight, (upper - lower) * weight};
     return gradient;
 }
 
@@ -87,7 +96,7 @@ typedef struct tc_surf_sectors {
 
 TC_INLINE tc_surf_sectors tc_surf_sectors_of(tc_surf_gradient gradient)
 {
-    const tc_u32 direction = (tc_u32)(int)tc_rint(tc_surf_arctangent(gradient.y, gradient.x));
+    const tc_u32 direction = tc_round_small(tc_surf_arctangent(gradient.y, gradient.x));
     const int below = (int)(direction / TC_SURF_SECTOR_STEP), reach = 30 / TC_SURF_SECTOR_STEP;
     const int first = below + 1 - reach;
     const tc_surf_sectors sectors = {first < 0 ? first + TC_SURF_SECTORS : first,
@@ -95,12 +104,10 @@ TC_INLINE tc_surf_sectors tc_surf_sectors_of(tc_surf_gradient gradient)
     return sectors;
 }
 
-/* The longest sum wins; among equals, that of the lowest sector. */
-TC_INLINE tc_surf_gradient tc_surf_longer(tc_surf_gradient earlier, tc_surf_gradient later)
+/* The angle is that of the longest sum; among equals, of the lowest sector's. */
+TC_INLINE float tc_surf_squared_length(tc_surf_gradient sum)
 {
-    const bool later_wins =
-        later.x * later.x + later.y * later.y > earlier.x * earlier.x + earlier.y * earlier.y;
-    return later_wins ? later : earlier;
+    return sum.x * sum.x + sum.y * sum.y;
 }
 
 TC_INLINE float tc_surf_angle_of(tc_surf_gradient longest)

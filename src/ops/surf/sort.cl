@@ -4,9 +4,16 @@
 
 /* Each key of a group has a thread in each team, and the teams share out the counting. */
 #define TEAMS (TC_SURF_THREADS / TC_SURF_SORT_KEYS)
-#define tc_surf_team() (tc_thread() / TC_SURF_SORT_KEYS)
-#define tc_surf_key_place() \
-    ((tc_u32)tc_group_x() * TC_SURF_SORT_KEYS + tc_thread() % TC_SURF_SORT_KEYS)
+
+TC_INLINE int own_team(void)
+{
+    return tc_thread() / TC_SURF_SORT_KEYS;
+}
+
+TC_INLINE tc_u32 own_place(void)
+{
+    return (tc_u32)tc_group_x() * TC_SURF_SORT_KEYS + tc_thread() % TC_SURF_SORT_KEYS;
+}
 
 /* Keys in sorted runs, and which keypoint each belongs to. */
 typedef struct sorted_runs {
@@ -14,13 +21,26 @@ typedef struct sorted_runs {
     TC_GLOBAL tc_u32 *owners;
 } sorted_runs;
 
+/* Whether found[first] comes before found[second], given that their first keys are equal. */
+TC_INLINE bool wins_tie(TC_GLOBAL const tc_surf_found *found, tc_u32 first, tc_u32 second)
+{
+    bool wins = first < second;
+    TC_UNROLL
+    for (int number = TC_SURF_ORDER_KEYS - 1; number > 0; number--) {
+        const tc_u64 a = tc_surf_order_key(found + first, number);
+        const tc_u64 b = tc_surf_order_key(found + second, number);
+        wins = a == b ? wins : a < b;
+    }
+    return wins;
+}
+
 /* Adds up the teams' counts, and puts the key that far into its run. */
 TC_INLINE void place_key(TC_LOCAL tc_u32 *counts, tc_u32 count, bool present, tc_u32 run_start,
                          tc_u64 key, tc_u32 owner, sorted_runs runs, TC_GLOBAL tc_u32 *ranks)
 {
     counts[tc_thread()] = count;
     tc_barrier();
-    if (present && tc_surf_team() == 0) {
+    if (present && own_team() == 0) {
         tc_u32 rank = run_start;
         for (int team = 0; team < TEAMS; team++)
             rank += counts[team * TC_SURF_SORT_KEYS + tc_thread()];
@@ -43,31 +63,33 @@ TC_INLINE tc_u32 count_among(TC_LOCAL const tc_u64 *keys, tc_u32 first, tc_u64 k
     while (ties) {
         const int i = tc_leading_zeros(ties);
         ties ^= 0x80000000u >> i;
-        count += first + i != owner && tc_surf_wins_tie(found, first + i, owner);
+        count += first + i != owner && wins_tie(found, first + i, owner);
     }
     return count;
 }
 
 TC_KERNEL(TC_SURF_THREADS)
 tc_surf_sort_runs(TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL const tc_surf_found *found,
-                  TC_GLOBAL tc_u64 *keys, TC_GLOBAL tc_u32 *owners, TC_GLOBAL tc_u32 *ranks)
+                  tc_u32 run_length, TC_GLOBAL tc_u64 *keys, TC_GLOBAL tc_u32 *owners,
+                  TC_GLOBAL tc_u32 *ranks)
 {
-    TC_SHARED tc_u64 run[TC_SURF_FIRST_RUN];
+    TC_SHARED tc_u64 run[TC_SURF_LONG_RUN];
     TC_SHARED tc_u32 counts[TC_SURF_THREADS];
     tc_await_previous_kernel();
-    const tc_u32 count = tally->stored, owner = tc_surf_key_place();
-    const tc_u32 first = owner - owner % TC_SURF_FIRST_RUN;
+    const tc_u32 count = tally->stored, owner = own_place();
+    const tc_u32 first = owner & ~(run_length - 1);
+    const tc_u32 length = first < count ? TC_MIN(count - first, run_length) : 0;
     TC_UNROLL
-    for (int part = 0; part < TC_SURF_FIRST_RUN; part += TC_SURF_THREADS) {
+    for (int part = 0; part < TC_SURF_LONG_RUN; part += TC_SURF_THREADS) {
         const tc_u32 i = part + tc_thread();
-        run[i] = first + i < count ? tc_surf_sort_key(found + first + i) : ~(tc_u64)0;
+        run[i] = i < length ? tc_surf_order_key(found + first + i, 0) : ~(tc_u64)0;
     }
     tc_barrier();
     const bool present = owner < count;
     const tc_u64 key = run[owner - first];
-    const tc_u32 length = present ? TC_MIN(count - first, TC_SURF_FIRST_RUN) : 0;
+
     tc_u32 preceding = 0;
-    for (tc_u32 i = 32 * tc_surf_team(); i < length; i += 32 * TEAMS)
+    for (tc_u32 i = 32 * own_team(); present && i < length; i += 32 * TEAMS)
         preceding += count_among(run + i, first + i, key, owner, found);
     const sorted_runs runs = {keys, owners};
     place_key(counts, preceding, present, first, key, owner, runs, ranks);
@@ -81,7 +103,7 @@ TC_INLINE tc_u32 count_preceding(sorted_runs runs, tc_u32 first, tc_u32 end, tc_
     while (low < end) {
         const tc_u32 middle = low + (end - low) / 2;
         const tc_u64 other = runs.keys[middle];
-        if (other < key || (other == key && tc_surf_wins_tie(found, runs.owners[middle], owner)))
+        if (other < key || (other == key && wins_tie(found, runs.owners[middle], owner)))
             low = middle + 1;
         else
             end = middle;
@@ -99,7 +121,7 @@ tc_surf_merge_runs(TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL const tc_surf
     TC_SHARED tc_u32 counts[TC_SURF_THREADS];
     tc_await_previous_kernel();
     const sorted_runs runs = {keys, owners};
-    const tc_u32 count = tally->stored, place = tc_surf_key_place();
+    const tc_u32 count = tally->stored, place = own_place();
     const bool present = place < count;
     const tc_u64 key = present ? keys[place] : 0;
     const tc_u32 owner = present ? owners[place] : 0;
@@ -107,7 +129,7 @@ tc_surf_merge_runs(TC_GLOBAL const tc_surf_tally *tally, TC_GLOBAL const tc_surf
     const tc_u32 end_run =
         present ? TC_MIN(first_run + TC_SURF_MERGE_RUNS, (count - 1) / run_length + 1) : 0;
     tc_u32 sum = 0;
-    for (tc_u32 run = first_run + tc_surf_team(); run < end_run; run += TEAMS) {
+    for (tc_u32 run = first_run + own_team(); run < end_run; run += TEAMS) {
         const tc_u32 first = run * run_length, end = first + TC_MIN(run_length, count - first);
         sum +=
             run == own_run ? place - first : count_preceding(runs, first, end, key, owner, found);

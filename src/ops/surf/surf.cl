@@ -8,6 +8,7 @@ typedef float tc_surf_reals;
 
 // clang-format off
 #include "ops/surf/detect.cl"
+#include "ops/surf/count.cl"
 #include "ops/surf/orient.cl"
 #include "ops/surf/sort.cl"
 #include "ops/surf/quads.cl"

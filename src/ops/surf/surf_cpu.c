@@ -1,8 +1,9 @@
 /* SURF's stages on the CPU, cut into tasks for its threads. */
+#include "core/sort.h"
 #include "ops/surf/cpu_loops.h"
 #include "ops/surf/descriptor_math.h"
 #include "ops/surf/job.h"
-#include "ops/surf/sort_cpu.h"
+#include "ops/surf/order_math.h"
 
 /* The work that repays waking a thread, and that of one task. */
 #define PIXELS_PER_THREAD 10000
@@ -94,16 +95,38 @@ typedef struct delivery {
     tc_spread bands;
 } delivery;
 
+/* Sorts by one key, and then each run of ties by the next. The items' values index `found`. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static void sort_keypoints(const tc_surf_found *found, tc_keyed *items, tc_keyed *spare,
+                           size_t count, int key_number)
+{
+    for (size_t i = 0; i < count; i++)
+        items[i].key = tc_surf_order_key(found + items[i].value, key_number);
+    tc_sort_by_key(items, spare, count);
+    if (key_number + 1 == TC_SURF_ORDER_KEYS)
+        return;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && items[end].key == items[first].key)
+            end++;
+        if (end - first > 1)
+            sort_keypoints(found, items + first, spare, end - first, key_number + 1);
+    }
+}
+
 static tc_status assign_slots(delivery *work, tc_u32 capacity)
 {
     const tc_surf_job *job = work->job;
     const tc_u32 count = job->census.found, limit = tc_surf_limit_of(job);
-    const tc_surf_sort_entry *sorted = NULL;
+    tc_keyed *sorted = tc_cpu_scratch(job->call.cpu, count, 2 * sizeof *sorted);
+    if (!sorted)
+        return TC_ERR_MEMORY;
+    for (tc_u32 i = 0; i < count; i++)
+        sorted[i].value = i;
     if (!job->provided)
-        TC_TRY(tc_surf_sort(job->call.cpu, work->found, count, &sorted));
+        sort_keypoints(work->found, sorted, sorted + count, count, 0);
     tc_u32 image = 0, rank = 0, slot = 0;
     for (tc_u32 i = 0; i < count; i++, rank++) {
-        const tc_u32 index = sorted ? sorted[i].index : i;
+        const size_t index = sorted[i].value;
         if (work->found[index].image != image) {
             image = work->found[index].image;
             rank = 0;

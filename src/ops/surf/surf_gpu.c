@@ -8,8 +8,8 @@ extern const tc_program tc_surf_program;
 #define ORIENT_GROUPS_PER_UNIT 20
 
 /* A thread's samples in one piece of a window: at most this many for each keypoint that a group has
- * to get through, which is about half of what a keypoint takes; but no fewer than the minimum. */
-#define PIECE_SAMPLES_PER_KEYPOINT 170
+ * to get through, which is most of what a keypoint takes; but no fewer than the minimum. */
+#define PIECE_SAMPLES_PER_KEYPOINT 250
 #define MIN_PIECE_SAMPLES 400
 
 static tc_launch launch_of(const char *kernel, int64_t groups, int threads)
@@ -99,6 +99,15 @@ static tc_status adopt(tc_surf_job *job, tc_surf_found *found)
 
 /* ---- Sorting ---- */
 
+/* Long runs take longer to make, and are worth it where they save a pass. */
+static tc_u32 first_run_for(int64_t count)
+{
+    int64_t reach = 1;
+    while (reach * TC_SURF_LONG_RUN < count)
+        reach *= TC_SURF_MERGE_RUNS;
+    return reach * TC_SURF_SHORT_RUN < count ? TC_SURF_LONG_RUN : TC_SURF_SHORT_RUN;
+}
+
 static tc_status rank_keypoints(tc_surf_job *job, tc_buffer *ranks)
 {
     tc_gpu *gpu = job->call.gpu;
@@ -109,14 +118,14 @@ static tc_status rank_keypoints(tc_surf_job *job, tc_buffer *ranks)
         TC_TRY(tc_gpu_scratch(gpu, (size_t)count, sizeof(tc_u64), &keys[i]));
         TC_TRY(tc_gpu_scratch(gpu, (size_t)count, sizeof(tc_u32), &owners[i]));
     }
+    tc_u32 run = first_run_for(count);
     const tc_launch sort =
         launch_of("tc_surf_sort_runs", TC_CEIL_DIV(count, TC_SURF_SORT_KEYS), TC_SURF_THREADS);
-    TC_TRY(TC_LAUNCH(gpu, &sort, TC_SCRATCH(job->tally), TC_SCRATCH(job->found),
+    TC_TRY(TC_LAUNCH(gpu, &sort, TC_SCRATCH(job->tally), TC_SCRATCH(job->found), TC_VALUE(run),
                      TC_SCRATCH(keys[0]), TC_SCRATCH(owners[0]), TC_SCRATCH(*ranks)));
     const tc_launch merge =
         launch_of("tc_surf_merge_runs", TC_CEIL_DIV(count, TC_SURF_SORT_KEYS), TC_SURF_THREADS);
-    int from = 0;
-    for (tc_u32 run = TC_SURF_FIRST_RUN; run < count; run *= TC_SURF_MERGE_RUNS, from = !from)
+    for (int from = 0; run < count; run *= TC_SURF_MERGE_RUNS, from = !from)
         TC_TRY(TC_LAUNCH(gpu, &merge, TC_SCRATCH(job->tally), TC_SCRATCH(job->found),
                          TC_SCRATCH(keys[from]), TC_SCRATCH(owners[from]), TC_VALUE(run),
                          TC_SCRATCH(keys[!from]), TC_SCRATCH(owners[!from]), TC_SCRATCH(*ranks)));
