@@ -1,5 +1,6 @@
 """Moments of images, and of labels."""
 
+import importlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 
 import tercel
-from bench.case import Binder, Case, Recorded, one_pass_target
+from bench.case import Binder, Case, Recorded, Target, one_pass_target
 from bench.measurements import TYPES, Images, draw_images, measurement
 
 TARGET = partial(one_pass_target, factor=1.3, fixed=6, wait=5, cpu_limits=1.5)
@@ -56,6 +57,39 @@ def moments(images: Images, binary: bool = False) -> Case:
     )
 
 
+REGION_WORDS = 41
+PROPERTIES = ["label", "area", "bbox", "axis_major_length", "axis_minor_length", "orientation"]
+
+
+def regionprops(_: str, labels: Any, intensity: Any) -> Callable[[], Any]:
+    kinds = ["centroid{}", "moments{}_central", "moments{}_hu"]
+    moments = [kind.format("" if intensity is None else "_weighted") for kind in kinds]
+    table = importlib.import_module("skimage.measure").regionprops_table
+    return partial(table, labels, intensity, PROPERTIES + moments)
+
+
+def label_moments(side: int, intensity_type: str | None = None, peer: bool = False) -> Case:
+    """A 4K grid of squares. scikit-image takes seconds, so it is timed only where asked."""
+    y, x = np.ogrid[:2160, :3840]
+    labels = (y // side * -(-3840 // side) + x // side + 1).astype(np.int32)
+    intensity = Images(type=intensity_type).pixels() if intensity_type else None
+    masses = np.bincount(labels.ravel(), None if intensity is None else intensity.ravel())[1:]
+
+    def queued(device: str, *inputs: Any) -> Callable[[], Any]:
+        out = tercel.empty((len(masses), REGION_WORDS), "float64", device=device)
+        count = tercel.empty((1,), "int64", device=device)
+        return partial(tercel.label_moments, *inputs, out=out, count=count, device=device)
+
+    return Case(
+        inputs=[labels, intensity],
+        call=lambda device, *inputs: partial(tercel.label_moments, *inputs, device=device),
+        queued=queued,
+        check=lambda regions: np.testing.assert_allclose(regions.m00, masses, atol=1e-6),
+        peers={"skimage": regionprops} if peer else {},
+        target=Target(cpu_speedup=50),
+    )
+
+
 MOMENTS: list[tuple[Any, ...]] = [
     *((Images(type=name),) for name in TYPES),
     (Images(), True),
@@ -68,6 +102,11 @@ MOMENTS: list[tuple[Any, ...]] = [
 
 CASES: dict[str, Callable[[], Case]] = {
     **{moments_name(*arguments): partial(moments, *arguments) for arguments in MOMENTS},
+    "label moments 4K, 10,000 labels": partial(label_moments, 29, peer=True),
+    "label moments 4K, 10,000 labels, u8 intensity": partial(label_moments, 29, "u8"),
+    "label moments 4K, 10,000 labels, f32 intensity": partial(label_moments, 29, "f32"),
+    "label moments 4K, 100,000 labels": partial(label_moments, 9),
+    "label moments 4K, one label": partial(label_moments, 3840),
 }
 
 

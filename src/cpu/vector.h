@@ -179,11 +179,27 @@ TC_WIDENING_LOAD(s32, f64, cvtepi32_pd, TC_X86_HALF)
 #endif
 TC_WIDENING_LOAD(f32, f64, cvtps_pd, TC_X86_HALF_FLOATS)
 
+TC_INLINE tc_vu64 tc_vload_u8_as_u64(const void *from)
+{
+    tc_u64 bytes = 0;
+    memcpy(&bytes, from, TC_LANES_64);
+#if TC_X86_LEVEL >= 2
+    return (tc_vu64)TC_X86(cvtepu8_epi64)(_mm_cvtsi64_si128((long long)bytes));
+#else
+    return (tc_vu64){bytes & 0xff, bytes >> 8};
+#endif
+}
+
 /* 0, 1, 2, ... */
 TC_INLINE tc_vs32 tc_viota_s32(void)
 {
     static const tc_s32 lanes[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return tc_vload_s32(lanes);
+}
+
+TC_INLINE tc_vu8 tc_viota_u8(void)
+{
+    return (tc_vu8)(tc_viota_s32() * 0x04040404 + 0x03020100);
 }
 
 TC_INLINE tc_vf32 tc_vabs_f32(tc_vf32 v)

@@ -10,6 +10,8 @@
  */
 #define MAX_STRIP_ROWS 32u
 #define USUAL_STRIP_ROWS 30u
+/* Outer chunks are read one at a time. */
+#define OUTER_STRIP_ROWS 2
 
 #if TC_PIXEL_IS_FLOAT
 #define MULTIPLY_ADD fma
@@ -20,14 +22,15 @@
 #endif
 
 #if TC_PIXEL_IS_FLOAT
-typedef double chunk_sum, strip_sum;
+typedef double chunk_sum, row_power, strip_sum;
 #elif TC_PIXEL_BYTES == 1
-typedef tc_s32 chunk_sum, strip_sum;
+typedef tc_s32 chunk_sum, row_power, strip_sum;
 #elif TC_PIXEL_BYTES == 2
-typedef tc_s32 chunk_sum;
+typedef tc_s32 chunk_sum, row_power;
 typedef tc_s64 strip_sum;
 #else
 typedef tc_s64 chunk_sum, strip_sum;
+typedef tc_u32 row_power;
 #endif
 
 /* Each sum_chunk sets sums[p] to the sum of value * index^p. */
@@ -98,7 +101,7 @@ TC_INLINE void sum_chunk(tc_reduction_plan plan, const tc_u32 *words, chunk_sum 
 
 TC_INLINE void add_row(const chunk_sum *sums, int row, strip_sum *m)
 {
-    const chunk_sum y = (chunk_sum)row, powers[] = {1, y, y * y, y * y * y};
+    const row_power y = (row_power)row, powers[] = {1, y, y * y, y * y * y};
     TC_FOR_EACH_MOMENT(p, q)
     {
         m[TC_M(p, q)] = MULTIPLY_ADD((strip_sum)sums[p], (strip_sum)powers[q], m[TC_M(p, q)]);
@@ -152,17 +155,17 @@ typedef struct strip_cursor {
     tc_u32 column, band, columns, rows;
 } strip_cursor;
 
-/* The strips' height gives every thread the same number of them, or just under. */
-TC_INLINE strip_cursor first_strip(const tc_team *team, tc_u32 columns)
+/* The strips' height gives each of `threads` the same number of them, or just under. */
+TC_INLINE strip_cursor first_strip(const tc_team *team, tc_u32 columns, tc_u32 threads, tc_u32 rank)
 {
     const strip_cursor none = {0, team->height, 1, 1};
     if (columns == 0 || team->height == 0)
         return none;
-    const float side_by_side = (float)team->ranks / (float)columns;
+    const float side_by_side = (float)threads / (float)columns;
     const float turns = tc_floor((float)team->height / (side_by_side * USUAL_STRIP_ROWS)) + 1;
     const tc_u32 bands = max((tc_u32)(turns * side_by_side), 1u);
-    const strip_cursor at = {team->rank % columns, team->rank / columns, columns,
-                             min((team->height - 1) / bands + 1, MAX_STRIP_ROWS)};
+    const tc_u32 rows = min((team->height - 1) / bands + 1, MAX_STRIP_ROWS);
+    const strip_cursor at = {rank % columns, rank / columns, columns, rows};
     return at;
 }
 
@@ -178,8 +181,14 @@ TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_image_moments(TC_REDUCT
     TC_JOIN_TEAM(team, TC_MOMENTS);
     plan.has_b = false, plan.channels = 1;
     const tc_columns columns = tc_divide_row(&team, plan);
-    const strip_cursor inner = first_strip(&team, columns.inner);
-    strip_cursor at = columns.outer ? first_strip(&team, columns.outer) : inner;
+    /* Where outer chunks are few, the last threads take them alone, and so delay nobody. */
+    const tc_u64 wanted = TC_CEIL_DIV((tc_u64)columns.outer * team.height, OUTER_STRIP_ROWS);
+    const bool is_one_turn = (tc_u64)columns.inner * team.height < (tc_u64)team.ranks * USUAL_STRIP_ROWS;
+    const tc_u32 reserved = wanted <= team.ranks / 8 && is_one_turn ? (tc_u32)wanted : 0;
+    const strip_cursor inner = first_strip(&team, columns.inner, team.ranks - reserved, team.rank);
+    strip_cursor at = inner;
+    if (columns.outer)
+        at = first_strip(&team, columns.outer, reserved ? reserved + columns.outer : team.ranks, team.ranks - 1 - team.rank);
     tc_start_reading(&team);
 
     bool first = true;

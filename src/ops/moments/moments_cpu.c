@@ -3,7 +3,7 @@
  * The inner loop has no multiplications. Adding each of four sums to the next while stepping
  * towards index 0 leaves, in sum p, the total of value * C(index, p). That is done up the columns
  * of a band of eight rows, and then leftwards along a run of such columns. Only the ten totals of
- * a run are changed from binomials to powers, and moved to the image's origin. */
+ * a run are changed from binomials to powers, and only those of a block are moved, in cells. */
 #include "core/host_memory.h"
 #include "core/pixel.h"
 #include "cpu/vector.h"
@@ -14,13 +14,14 @@
 #define BAND_ROWS TC_PIECE_ROWS
 #define ORDERS (TC_MAX_ORDER + 1)
 
-/* A run is as long as integer sums stay within 32-bit lanes, and their powers within a double's 53
- * bits. A 32-bit value is read twice, as two 16-bit digits. */
+/* A run is as long as integer sums stay within 32-bit lanes, and a block of runs as long as its
+ * moments stay within a double's 53 bits. A 32-bit value is read twice, as two 16-bit digits. */
+#define BLOCK_PIXELS (TC_PIXEL_BYTES == 1 ? 2048 : 512)
 #if TC_PIXEL_IS_FLOAT
 typedef tc_vf64 column_vector, run_vector;
 #define STEP_PIXELS TC_LANES_64
 #define RUN_LANES TC_LANES_64
-#define RUN_PIXELS (128 * RUN_LANES)
+#define RUN_PIXELS BLOCK_PIXELS
 #elif TC_PIXEL_BYTES == 1
 typedef tc_vs16 column_vector;
 typedef tc_vs32 run_vector;
@@ -40,10 +41,10 @@ typedef enum weighting {
     ONE_IF_NOT_ZERO,
 } weighting;
 
-typedef struct pixel_run {
+typedef struct band_part {
     tc_rows pixels, mask;
     int width, height;
-} pixel_run;
+} band_part;
 
 TC_INLINE column_vector load_weights(const tc_u8 *from, weighting how)
 {
@@ -69,12 +70,7 @@ TC_INLINE column_vector load_weights(const tc_u8 *from, weighting how)
 TC_INLINE column_vector apply_mask(column_vector weights, const tc_u8 *mask)
 {
 #if TC_PIXEL_IS_FLOAT
-    tc_u64 bytes = 0;
-    tc_vu64 own_byte = {0};
-    memcpy(&bytes, mask, STEP_PIXELS);
-    for (int i = 0; i < STEP_PIXELS; i++)
-        own_byte[i] = (tc_u64)0xff << (8 * i);
-    return (tc_vf64)((tc_vs64)weights & ~(tc_vs64)((bytes & own_byte) == 0));
+    return (tc_vf64)((tc_vs64)weights & ~(tc_vs64)(tc_vload_u8_as_u64(mask) == 0));
 #elif TC_PIXEL_BYTES == 1
     return weights & ~(tc_vs16)(tc_vload_u8_as_u16(mask) == 0);
 #else
@@ -90,7 +86,7 @@ TC_INLINE void step_left(run_vector *m, int q, run_vector column)
     m[TC_M(0, q)] += column;
 }
 
-TC_INLINE void add_columns(const pixel_run *run, int x, weighting how, bool masked, run_vector *m)
+TC_INLINE void add_columns(const band_part *run, int x, weighting how, bool masked, run_vector *m)
 {
     column_vector sums[ORDERS];
     TC_UNROLL
@@ -125,7 +121,7 @@ TC_INLINE void prefetch_next_band(tc_rows rows, ptrdiff_t column)
 }
 
 /* The run must be a whole band high, and whole steps wide. */
-TC_INLINE void add_steps_as(pixel_run run, weighting how, bool masked, run_vector *totals)
+TC_INLINE void add_steps_as(band_part run, weighting how, bool masked, run_vector *totals)
 {
     run_vector m[TC_MOMENTS];
     TC_UNROLL
@@ -143,7 +139,7 @@ TC_INLINE void add_steps_as(pixel_run run, weighting how, bool masked, run_vecto
         totals[k] = m[k];
 }
 
-TC_INLINE void add_steps_for(const pixel_run *run, weighting how, run_vector *totals)
+TC_INLINE void add_steps_for(const band_part *run, weighting how, run_vector *totals)
 {
     if (run->mask.first)
         add_steps_as(*run, how, true, totals);
@@ -151,7 +147,7 @@ TC_INLINE void add_steps_for(const pixel_run *run, weighting how, run_vector *to
         add_steps_as(*run, how, false, totals);
 }
 
-static void add_steps(const pixel_run *run, weighting how, run_vector *totals)
+static void add_steps(const band_part *run, weighting how, run_vector *totals)
 {
     if (how == ONE_IF_NOT_ZERO)
         add_steps_for(run, ONE_IF_NOT_ZERO, totals);
@@ -180,11 +176,11 @@ static tc_rows pad_rows(tc_rows rows, size_t skipped, size_t bytes, int height, 
 }
 
 /* Adds the columns from x on, which the right or the bottom edge cuts. */
-static void add_cut_steps(const pixel_run *run, int x, weighting how, run_vector *totals)
+static void add_cut_steps(const band_part *run, int x, weighting how, run_vector *totals)
 {
     tc_u8 pixels[BAND_ROWS * RUN_PIXELS * TC_PIXEL_BYTES], mask[BAND_ROWS * RUN_PIXELS];
     const size_t width = (size_t)(run->width - x), bytes = width * TC_PIXEL_BYTES;
-    pixel_run padded = {.width = TC_ROUND_UP((int)width, STEP_PIXELS), .height = BAND_ROWS};
+    band_part padded = {.width = TC_ROUND_UP((int)width, STEP_PIXELS), .height = BAND_ROWS};
     padded.pixels = pad_rows(run->pixels, (size_t)x * TC_PIXEL_BYTES, bytes, run->height,
                              TC_ROUND_UP(bytes, TC_VECTOR_BYTES), pixels);
     if (run->mask.first)
@@ -204,11 +200,11 @@ TC_INLINE void binomials_to_powers(tc_vf64 *m, int axis)
             2 * m[TC_M_ALONG(axis, 2, across)] + m[TC_M_ALONG(axis, 1, across)];
 }
 
-/* Adds, lane by lane, the moments about the run's corner of one double vector's worth of lanes. */
-TC_INLINE void add_lane_moments(const run_vector *totals, int half, tc_vf64 *sums)
+/* Adds one double vector's worth of the lanes of a run, which starts at x, to those of its block. */
+TC_INLINE void add_lane_moments(const run_vector *totals, int half, int x, tc_vf64 *sums)
 {
     static const double lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const tc_vf64 lanes = tc_vload_f64(lane_numbers + (ptrdiff_t)half * TC_LANES_64);
+    const tc_vf64 lanes = tc_vload_f64(lane_numbers + (ptrdiff_t)half * TC_LANES_64) + (double)x;
     const double scales[] = {1, RUN_LANES, RUN_LANES * RUN_LANES,
                              RUN_LANES * RUN_LANES * RUN_LANES};
     tc_vf64 m[TC_MOMENTS];
@@ -228,26 +224,44 @@ TC_INLINE void add_lane_moments(const run_vector *totals, int half, tc_vf64 *sum
     TC_FOR_EACH_SHIFT_STEP(TC_X_AXIS, m[to] = tc_vmad_f64(lanes, m[from], m[to]))
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
-        sums[k] = half ? sums[k] + m[k] : m[k];
+        sums[k] += m[k];
 }
 
-/* The moments of a run about its corner. */
-static void measure_run(const pixel_run *run, weighting how, tc_cell *cells)
+/* The `most` columns from x on, or as many as there are. */
+TC_INLINE band_part columns_of(band_part whole, tc_s64 x, int most)
+{
+    whole.pixels.first += x * TC_PIXEL_BYTES;
+    if (whole.mask.first)
+        whole.mask.first += x;
+    whole.width = (int)TC_MIN(whole.width - x, most);
+    return whole;
+}
+
+TC_INLINE void add_run(band_part run, int x, weighting how, tc_vf64 *sums)
 {
     run_vector totals[TC_MOMENTS];
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
         totals[k] = (run_vector){0};
-    pixel_run whole = *run;
-    whole.width = run->height == BAND_ROWS ? run->width - run->width % STEP_PIXELS : 0;
-    if (whole.width < run->width)
-        add_cut_steps(run, whole.width, how, totals);
-    add_steps(&whole, how, totals);
-
-    tc_vf64 sums[TC_MOMENTS];
+    const int whole = run.height == BAND_ROWS ? run.width - run.width % STEP_PIXELS : 0;
+    if (whole < run.width)
+        add_cut_steps(&run, whole, how, totals);
+    run.width = whole;
+    add_steps(&run, how, totals);
     TC_UNROLL
     for (int half = 0; half < RUN_LANES / TC_LANES_64; half++)
-        add_lane_moments(totals, half, sums);
+        add_lane_moments(totals, half, x, sums);
+}
+
+/* The moments of a block about its corner. */
+static void measure_block(const band_part *block, weighting how, tc_cell *cells)
+{
+    tc_vf64 sums[TC_MOMENTS];
+    TC_UNROLL
+    for (int k = 0; k < TC_MOMENTS; k++)
+        sums[k] = (tc_vf64){0};
+    for (int x = (block->width - 1) / RUN_PIXELS * RUN_PIXELS; x >= 0; x -= RUN_PIXELS)
+        add_run(columns_of(*block, x, RUN_PIXELS), x, how, sums);
     binomials_to_powers(sums, TC_Y_AXIS);
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++) {
@@ -265,16 +279,16 @@ TC_INLINE void add_shifted(tc_cell *cells, int axis, tc_s64 distance, tc_cell *t
         totals[k] = tc_merge_cells(RULE, totals[k], cells[k]);
 }
 
-static void add_run(const tc_reduction_plan *plan, const pixel_run *run, tc_s64 x, tc_cell *band)
+static void add_block(const tc_reduction_plan *plan, const band_part *block, tc_s64 x, tc_cell *band)
 {
     const weighting how = plan->binary      ? ONE_IF_NOT_ZERO
                           : plan->sign_bits ? SIGNED_VALUE
                                             : UNSIGNED_VALUE;
     tc_cell cells[TC_MOMENTS];
-    measure_run(run, how, cells);
+    measure_block(block, how, cells);
     if (TC_PIXEL_BYTES == 4 && how == SIGNED_VALUE) {
         tc_cell low[TC_MOMENTS];
-        measure_run(run, UNSIGNED_VALUE, low);
+        measure_block(block, UNSIGNED_VALUE, low);
         for (int k = 0; k < TC_MOMENTS; k++)
             cells[k] = tc_add_multiple(RULE, low[k], cells[k], 1 << 16);
     }
@@ -284,16 +298,16 @@ static void add_run(const tc_reduction_plan *plan, const pixel_run *run, tc_s64 
 static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
     for (tc_s64 y = 0; y < piece->height; y += BAND_ROWS) {
-        tc_cell band[TC_MOMENTS] = {{0, 0}};
-        for (tc_s64 x = (piece->width - 1) / RUN_PIXELS * RUN_PIXELS; x >= 0; x -= RUN_PIXELS) {
-            pixel_run run = {piece->a, piece->mask, (int)TC_MIN(piece->width - x, RUN_PIXELS),
-                             (int)TC_MIN(piece->height - y, BAND_ROWS)};
-            run.pixels.first += y * run.pixels.stride + x * TC_PIXEL_BYTES;
-            if (run.mask.first)
-                run.mask.first += y * run.mask.stride + piece->x + x;
-            add_run(plan, &run, piece->x + x, band);
+        band_part band = {piece->a, piece->mask, (int)piece->width, (int)TC_MIN(piece->height - y, BAND_ROWS)};
+        band.pixels.first += y * band.pixels.stride;
+        if (band.mask.first)
+            band.mask.first += y * band.mask.stride + piece->x;
+        tc_cell totals[TC_MOMENTS] = {{0, 0}};
+        for (int x = (band.width - 1) / BLOCK_PIXELS * BLOCK_PIXELS; x >= 0; x -= BLOCK_PIXELS) {
+            const band_part block = columns_of(band, x, BLOCK_PIXELS);
+            add_block(plan, &block, piece->x + x, totals);
         }
-        add_shifted(band, TC_Y_AXIS, piece->y + y, cells);
+        add_shifted(totals, TC_Y_AXIS, piece->y + y, cells);
     }
 }
 

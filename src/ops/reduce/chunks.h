@@ -17,9 +17,11 @@ typedef enum tc_reading {
     TC_OUTER,  /* the rest */
 } tc_reading;
 
-/* The most chunks that a thread has under way. Only a CPU has such small groups, and gains nothing.
- */
-#define TC_MAX_DEPTH (TC_GROUP < 128 ? 2 : 8)
+/* Only a CPU has such small groups. It gains nothing from more loops, and compiles them slowly. */
+#define TC_FEW_LOOPS (TC_GROUP < 128)
+
+/* The most chunks that a thread has under way. */
+#define TC_MAX_DEPTH (TC_FEW_LOOPS ? 1 : 8)
 
 /* As many as the registers hold. */
 TC_INLINE int tc_depth(tc_reading reading, bool has_b)
@@ -63,7 +65,7 @@ TC_INLINE tc_columns tc_divide_row(const tc_team *team, tc_reduction_plan plan)
     const tc_u32 first = TC_CEIL_DIV(skew + reach, TC_CHUNK_VALUES);
     const tc_u32 inner = max((skew + values - min(reach, values)) / TC_CHUNK_VALUES, first) - first;
     const tc_columns columns = {first, inner, TC_CEIL_DIV(skew + values, TC_CHUNK_VALUES) - inner,
-                                skew, !plan.has_b && !plan.masked && !low_bits};
+                                skew, !TC_FEW_LOOPS && !plan.has_b && !plan.masked && !low_bits};
     return columns;
 }
 

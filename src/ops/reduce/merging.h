@@ -75,8 +75,10 @@ TC_INLINE void tc_merge_threads(const tc_team *team, tc_rule rule)
         return;
     }
 #endif
-    for (int log2_live = log2_threads; log2_live > 0;)
+    int log2_live = log2_threads;
+    do
         log2_live = tc_merge_lines(team, rule, log2_threads, log2_live, false);
+    while (log2_live > 0);
 }
 
 /* A part's cell is posted with the low bit of both words set, which tells that it has arrived.
@@ -191,7 +193,7 @@ TC_INLINE bool tc_merge_team(tc_team *team, tc_rule rule, tc_cell *totals)
 /* Writes the finished image's result; or, without fp64, its cells for the host to finish. */
 #if TC_HAS_FP64
 #define TC_DELIVER(team, totals, Result, result) \
-    (TC_BUFFER_AT(Result, out)[team.finished_image] = (result), tc_raise_signal(signal))
+    (TC_BUFFER_AT(Result, out)[team.finished_image] = (result))
 #else
 #define TC_DELIVER(team, totals, Result, result) \
     for (int k = 0; k < team.cell_count; k++)    \

@@ -43,21 +43,8 @@ TC_INLINE void widen_bounds(tc_step step, tc_u32 sign_bits, lane_bounds *bounds)
 TC_INLINE lane_bounds bound_span(const tc_span *span, tc_u32 sign_bits, bool masked)
 {
     lane_bounds even = {VSPLAT(HIGHEST), VSPLAT(LOWEST)}, odd = even;
-    size_t at = 0;
-    for (; at + 2 * TC_VECTOR_BYTES <= span->bytes; at += 2 * TC_VECTOR_BYTES) {
-        for (size_t line = 0; line < 2 * TC_VECTOR_BYTES; line += 64)
-            tc_prefetch_span(span, at + line, false, masked);
-        widen_bounds(tc_whole_step(span, at, false, masked), sign_bits, &even);
-        widen_bounds(tc_whole_step(span, at + TC_VECTOR_BYTES, false, masked), sign_bits, &odd);
-    }
-    if (at < span->bytes)
-        tc_prefetch_span(span, span->bytes - 1, false, masked);
-    if (at + TC_VECTOR_BYTES <= span->bytes) {
-        widen_bounds(tc_whole_step(span, at, false, masked), sign_bits, &even);
-        at += TC_VECTOR_BYTES;
-    }
-    if (at < span->bytes)
-        widen_bounds(tc_last_step(span, span->bytes - at, false, masked), sign_bits, &odd);
+#define WIDEN_BOUNDS(step, bounds) widen_bounds(step, sign_bits, bounds)
+    TC_FOR_EACH_STEP(span, false, masked, WIDEN_BOUNDS, &even, &odd);
     return (lane_bounds){VMIN(even.least, odd.least), VMAX(even.greatest, odd.greatest)};
 }
 
@@ -73,22 +60,20 @@ TC_INLINE void challenge(extreme *best, int side, VECTOR lanes, tc_s64 x, tc_s64
     *best = (extreme){value, true, x, y};
 }
 
-/* The byte at which a value that is in the span first counts. */
+/* Where a value that is in the span first counts. */
 static size_t find_value(const tc_span *span, tc_pixel value, tc_u32 sign_bits)
 {
-    for (size_t at = 0;; at += TC_VECTOR_BYTES) {
-        const bool whole = at + TC_VECTOR_BYTES <= span->bytes, masked = span->mask != NULL;
+    for (size_t at = 0; at < span->values; at += TC_STEP_VALUES) {
+        const bool whole = at + TC_STEP_VALUES <= span->values, masked = span->mask != NULL;
         const tc_step step = whole ? tc_whole_step(span, at, false, masked)
-                                   : tc_last_step(span, span->bytes - at, false, masked);
+                                   : tc_last_step(span, span->values - at, false, masked);
         const tc_vu8 equal = (tc_vu8)(ordered(step, sign_bits) == value);
         const tc_u64 hits = tc_vmask_bits_8((tc_vs8)(equal & ~step.dropped));
-        const size_t start = whole || at == 0 ? at : span->bytes - TC_VECTOR_BYTES;
+        const size_t start = whole || at == 0 ? at : span->values - TC_STEP_VALUES;
         if (hits)
-            return start + (size_t)__builtin_ctzll(hits);
-        /* Only another thread's writing to the image can take the value away. */
-        if (at + TC_VECTOR_BYTES >= span->bytes)
-            return 0;
+            return start + (size_t)__builtin_ctzll(hits) / TC_PIXEL_BYTES;
     }
+    return 0; /* another thread has written to the image */
 }
 
 static tc_u64 key_of(tc_pixel value, int side)
@@ -103,27 +88,28 @@ static tc_u64 key_of(tc_pixel value, int side)
 static void search_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
     tc_span_reader reader;
-    tc_open_spans(&reader, piece, plan->channels);
+    tc_open_spans(&reader, piece, plan->channels, true);
     extreme best[TC_MIN_MAX_CELLS] = {
         [TC_LEAST] = {.value = HIGHEST}, [TC_GREATEST] = {.value = LOWEST}};
     for (tc_s64 y = 0; y < reader.piece.height; y++) {
-        for (tc_s64 x = 0; x < reader.piece.width; x += TC_SPAN_VALUES) {
+        for (tc_s64 x = 0; x < reader.piece.width;) {
             const tc_span span = tc_span_at(&reader, x, y);
             const lane_bounds bounds = span.mask ? bound_span(&span, plan->sign_bits, true)
                                                  : bound_span(&span, plan->sign_bits, false);
             challenge(&best[TC_LEAST], TC_LEAST, bounds.least, x, y);
             challenge(&best[TC_GREATEST], TC_GREATEST, bounds.greatest, x, y);
+            x += (tc_s64)span.values;
         }
     }
     for (int side = 0; side < TC_MIN_MAX_CELLS; side++) {
         if (!best[side].found)
             continue;
         const tc_span span = tc_span_at(&reader, best[side].x, best[side].y);
-        const size_t byte = find_value(&span, best[side].value, plan->sign_bits);
+        const size_t offset = find_value(&span, best[side].value, plan->sign_bits);
         const tc_s64 start =
             (piece->y + best[side].y) * piece->image_width + piece->x + best[side].x;
         cells[side] =
-            tc_make_cell(key_of(best[side].value, side), ~((tc_u64)start + byte / TC_PIXEL_BYTES));
+            tc_make_cell(key_of(best[side].value, side), ~((tc_u64)start + offset));
     }
 }
 

@@ -156,7 +156,6 @@ static tc_cell cell_of(int measure, bool has_b, const lane_totals *totals)
 
 #endif
 
-/* Two sets of totals take turns, so that an addition need not wait for the one before. */
 typedef struct norm_meter {
     lane_totals even, odd;
 } norm_meter;
@@ -171,23 +170,8 @@ TC_INLINE void add_span_as(loop_form form, tc_span span, tc_u32 sign_word, norm_
 {
     const VECTOR sign_bits = (VECTOR)tc_vsplat_u32(sign_word);
     lane_totals even = meter->even, odd = meter->odd;
-    size_t at = 0;
-    for (; at + 2 * TC_VECTOR_BYTES <= span.bytes; at += 2 * TC_VECTOR_BYTES) {
-        for (size_t line = 0; line < 2 * TC_VECTOR_BYTES; line += 64)
-            tc_prefetch_span(&span, at + line, form.has_b, form.masked);
-        add_step(form, tc_whole_step(&span, at, form.has_b, form.masked), sign_bits, &even);
-        add_step(form, tc_whole_step(&span, at + TC_VECTOR_BYTES, form.has_b, form.masked),
-                 sign_bits, &odd);
-    }
-    if (at < span.bytes)
-        tc_prefetch_span(&span, span.bytes - 1, form.has_b, form.masked);
-    if (at + TC_VECTOR_BYTES <= span.bytes) {
-        add_step(form, tc_whole_step(&span, at, form.has_b, form.masked), sign_bits, &even);
-        at += TC_VECTOR_BYTES;
-    }
-    if (at < span.bytes)
-        add_step(form, tc_last_step(&span, span.bytes - at, form.has_b, form.masked), sign_bits,
-                 &odd);
+#define ADD_STEP(step, totals) add_step(form, step, sign_bits, totals)
+    TC_FOR_EACH_STEP(&span, form.has_b, form.masked, ADD_STEP, &even, &odd);
     meter->even = even, meter->odd = odd;
 }
 
@@ -225,15 +209,16 @@ static tc_cell read_meter(int measure, bool has_b, const norm_meter *meter)
 static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
     tc_span_reader reader;
-    tc_open_spans(&reader, piece, plan->channels);
+    tc_open_spans(&reader, piece, plan->channels, !TC_PIXEL_IS_FLOAT || plan->measure == TC_LARGEST);
     norm_meter numerator = {0}, denominator = {0};
     for (tc_s64 y = 0; y < reader.piece.height; y++) {
-        for (tc_s64 x = 0; x < reader.piece.width; x += TC_SPAN_VALUES) {
+        for (tc_s64 x = 0; x < reader.piece.width;) {
             const tc_span span = tc_span_at(&reader, x, y);
             add_span(plan, &span, &numerator);
             if (plan->relative)
-                add_span(plan, &(tc_span){.a = span.b, .mask = span.mask, .bytes = span.bytes},
+                add_span(plan, &(tc_span){.a = span.b, .mask = span.mask, .values = span.values},
                          &denominator);
+            x += (tc_s64)span.values;
         }
     }
     cells[TC_NUMERATOR] = read_meter(plan->measure, plan->has_b, &numerator);

@@ -108,6 +108,8 @@ TC_INLINE bool reduce_image(tc_team *team, tc_reduction_plan plan, bool searchin
     read_columns(team, plan, searching, columns, TC_OUTER, cells);
     if (columns.simple)
         read_columns(team, plan, searching, columns, TC_SIMPLE, cells);
+    else if (TC_FEW_LOOPS)
+        read_columns(team, plan, searching, columns, TC_INNER, cells);
     else if (plan.has_b)
         read_columns(team, with_b(plan, true), searching, columns, TC_INNER, cells);
     else

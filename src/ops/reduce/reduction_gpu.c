@@ -113,13 +113,12 @@ static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out)
     }
     const int launches = parts > images && !job->traits->handoff ? 2 : 1;
     for (int i = 0; i < launches; i++) {
-        const bool polled = images == 1 && i == launches - 1 && tc_on_host(reduction->out);
-        const tc_signal signal = polled ? tc_gpu_signal(gpu, out) : (tc_signal){0, 0};
         job->teams.merging = i;
+        if (launches == 1 && tc_on_host(reduction->out) && job->traits->fp64)
+            tc_gpu_watch(gpu, out, images * reducer->result_bytes);
         TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(job->a), TC_IMAGES(job->b), TC_IMAGES(job->masks),
                          TC_VALUE(reduction->plan), TC_VALUE(job->teams), TC_SPREAD(job->spread),
-                         TC_SCRATCH(posts), TC_SCRATCH(starters), TC_BUFFER(out),
-                         TC_VALUE(signal)));
+                         TC_SCRATCH(posts), TC_SCRATCH(starters), TC_BUFFER(out)));
     }
     return TC_OK;
 }

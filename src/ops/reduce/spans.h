@@ -2,80 +2,81 @@
 #ifndef TC_OPS_REDUCE_SPANS_H
 #define TC_OPS_REDUCE_SPANS_H
 
+#include "core/host_memory.h"
 #include "core/pixel.h"
 #include "cpu/vector.h"
 #include "ops/reduce/piece.h"
 
-#define TC_SPAN_BYTES 2048
+#define TC_SPAN_BYTES 4096
 #define TC_SPAN_VALUES (TC_SPAN_BYTES / TC_PIXEL_BYTES)
+#define TC_STEP_VALUES ((size_t)TC_VECTOR_BYTES / TC_PIXEL_BYTES)
 
 /* Hardware prefetching stops at the end of each page and of each row. */
-#define TC_PREFETCH_BYTES 4096
+#define TC_PREFETCH_BYTES 2048
+#define TC_MOST_ROWS_AHEAD 16
 
 typedef struct tc_span {
     const tc_u8 *a, *b;
-    const tc_u8 *mask; /* a byte for each byte of `a`, or NULL */
-    size_t bytes;
+    const tc_u8 *mask; /* a byte for each value, or NULL */
+    size_t values;
     ptrdiff_t a_ahead, b_ahead, mask_ahead; /* from a byte to the one that is prefetched with it */
 } tc_span;
 
 typedef struct tc_span_reader {
     tc_piece piece;
     tc_u32 channels;
-    ptrdiff_t rows_ahead; /* 0 if rows are long enough to prefetch within them */
-    /* For the bytes before a pixel's start and after it: how many pixels have started so far. */
-    tc_u8 pixel_of_byte[2 * TC_VECTOR_BYTES];
-    _Alignas(TC_VECTOR_BYTES) tc_u8 stretched_mask[TC_SPAN_BYTES + TC_VECTOR_BYTES];
+    bool aligns;
+    ptrdiff_t a_ahead, b_ahead, mask_ahead;
+    tc_vu8 pixel_of_value;
+    tc_u8 stretched_mask[TC_SPAN_VALUES + 2 * TC_VECTOR_BYTES];
 } tc_span_reader;
 
-/* Rows that follow each other without gaps become one. */
-TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u32 channels)
+/* Rows that follow each other without gaps become one. If it `aligns`, spans of a long row start at
+ * cache lines, which is quicker, but would make a float sum depend on where the image lies. */
+TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u32 channels, bool aligns)
 {
     const tc_s64 row_bytes = piece->width * TC_PIXEL_BYTES;
     reader->piece = *piece;
     reader->channels = channels;
+    reader->aligns = aligns;
     if (piece->a.stride == row_bytes && (!piece->b.first || piece->b.stride == row_bytes) &&
         (!piece->mask.first || piece->mask.stride * channels == piece->width)) {
         reader->piece.width *= piece->height;
         reader->piece.height = 1;
     }
-    const bool long_rows = reader->piece.height == 1 || row_bytes > 4 * TC_PREFETCH_BYTES;
-    reader->rows_ahead = long_rows ? 0 : TC_CEIL_DIV(TC_PREFETCH_BYTES, TC_MAX(row_bytes, 256));
-    if (piece->mask.first) {
-        const size_t pixel_bytes = (size_t)channels * TC_PIXEL_BYTES;
-        const int step = (int)TC_CEIL_DIV(1 << 16, pixel_bytes); /* a 16-bit reciprocal */
-        memset(reader->pixel_of_byte, 0, TC_VECTOR_BYTES);
-        for (int byte = 0; byte < TC_VECTOR_BYTES; byte++)
-            reader->pixel_of_byte[TC_VECTOR_BYTES + byte] = (tc_u8)(1 + (byte * step >> 16));
+    reader->a_ahead = reader->b_ahead = reader->mask_ahead = TC_PREFETCH_BYTES;
+    if (reader->piece.height > 1 && row_bytes < 8 * (tc_s64)TC_PREFETCH_BYTES) {
+        const ptrdiff_t rows = TC_MIN(TC_CEIL_DIV(TC_PREFETCH_BYTES, row_bytes), TC_MOST_ROWS_AHEAD);
+        reader->a_ahead = rows * piece->a.stride;
+        reader->b_ahead = rows * piece->b.stride;
+        reader->mask_ahead = rows * piece->mask.stride;
     }
+    reader->pixel_of_value = (tc_vu8){0};
+    for (tc_u32 first = channels; piece->mask.first && channels > 1 && first < TC_LANES_8; first += channels)
+        reader->pixel_of_value -= (tc_vu8)(tc_viota_u8() >= (tc_u8)first);
 }
 
-/* Repeats each byte of a row's mask for the bytes of its pixel, from value x on. */
-static inline const tc_u8 *tc_stretch_mask(tc_span_reader *reader, const tc_u8 *row, tc_s64 x,
-                                           size_t bytes, ptrdiff_t ahead)
+/* Repeats each byte of a row's mask for the channels of its pixel, from value x on. Each store
+ * fills whole pixels, and the next overwrites what it leaves after them. */
+static inline const tc_u8 *tc_stretch_mask(tc_span_reader *reader, const tc_u8 *row, tc_u32 x, size_t values)
 {
     const tc_u32 channels = reader->channels;
-    const size_t pixel_bytes = (size_t)channels * TC_PIXEL_BYTES;
-    const tc_u8 *from = row + (tc_u32)x / channels;
-    size_t left = (size_t)(channels - (tc_u32)x % channels) * TC_PIXEL_BYTES; /* of that pixel */
-    size_t done = 0;
-    if (TC_X86_LEVEL != 1) {
-        const tc_u8 *row_end = row + (tc_u32)(reader->piece.x + reader->piece.width) / channels;
-        const size_t pixels = TC_VECTOR_BYTES / pixel_bytes, rest = TC_VECTOR_BYTES % pixel_bytes;
-        for (; done < bytes && row_end - from >= TC_VECTOR_BYTES / 2; done += TC_VECTOR_BYTES) {
-            const tc_u8 *index =
-                reader->pixel_of_byte + TC_VECTOR_BYTES - TC_MIN(left, TC_VECTOR_BYTES);
+    const tc_u8 *from = row + x / channels;
+    tc_u8 *to = reader->stretched_mask, *const end = to + values;
+    size_t repeats = channels - x % channels;
+    const size_t pixels = TC_X86_LEVEL == 1 ? 0 : TC_LANES_8 / channels; /* SSE2 cannot shuffle */
+    const tc_u8 *row_end = row + (tc_u32)(reader->piece.x + reader->piece.width) / channels;
+    const tc_vu8 pixel_of_value = reader->pixel_of_value;
+    const ptrdiff_t ahead = reader->mask_ahead;
+    while (to < end) {
+        repeats = TC_MIN(repeats, (size_t)(end - to));
+        for (size_t i = 0; i < repeats; i += TC_VECTOR_BYTES)
+            tc_vstore_u8(to + i, tc_vsplat_u8(*from));
+        from++, to += repeats, repeats = channels;
+        for (; pixels && to < end && row_end - from >= TC_VECTOR_BYTES / 2; from += pixels, to += pixels * channels) {
             tc_prefetch(from, ahead);
-            tc_vstore_u8(reader->stretched_mask + done, tc_vspread_u8(from, tc_vload_u8(index)));
-            const bool carry = left <= rest;
-            from += pixels + carry;
-            left += (carry ? pixel_bytes : 0) - rest;
+            tc_vstore_u8(to, tc_vspread_u8(from, pixel_of_value));
         }
-    }
-    for (; done < bytes; done += left, left = pixel_bytes) {
-        const tc_vu8 repeated = tc_vsplat_u8(*from++);
-        for (size_t i = done; i < TC_MIN(done + left, bytes); i += TC_VECTOR_BYTES)
-            tc_vstore_u8(reader->stretched_mask + i, repeated);
     }
     return reader->stretched_mask;
 }
@@ -84,22 +85,22 @@ static inline const tc_u8 *tc_stretch_mask(tc_span_reader *reader, const tc_u8 *
 TC_INLINE tc_span tc_span_at(tc_span_reader *reader, tc_s64 x, tc_s64 y)
 {
     const tc_piece *piece = &reader->piece;
-    const ptrdiff_t rows = reader->rows_ahead;
     tc_span span = {
         .a = piece->a.first + y * piece->a.stride + x * TC_PIXEL_BYTES,
-        .bytes = (size_t)TC_MIN(piece->width - x, TC_SPAN_VALUES) * TC_PIXEL_BYTES,
-        .a_ahead = rows ? rows * piece->a.stride : TC_PREFETCH_BYTES,
-        .b_ahead = rows ? rows * piece->b.stride : TC_PREFETCH_BYTES,
+        .values = (size_t)(piece->width - x),
+        .a_ahead = reader->a_ahead,
+        .b_ahead = reader->b_ahead,
     };
+    if (span.values > TC_SPAN_VALUES)
+        span.values = TC_SPAN_VALUES - (reader->aligns ? (uintptr_t)span.a % TC_CACHE_LINE / TC_PIXEL_BYTES : 0);
     if (piece->b.first)
         span.b = piece->b.first + y * piece->b.stride + x * TC_PIXEL_BYTES;
     if (piece->mask.first) {
         const tc_u8 *row = piece->mask.first + y * piece->mask.stride;
-        const ptrdiff_t ahead = rows ? rows * piece->mask.stride : TC_PREFETCH_BYTES;
-        if (TC_PIXEL_BYTES == 1 && reader->channels == 1)
-            span.mask = row + piece->x + x, span.mask_ahead = ahead;
+        if (reader->channels == 1)
+            span.mask = row + piece->x + x, span.mask_ahead = reader->mask_ahead;
         else
-            span.mask = tc_stretch_mask(reader, row, piece->x + x, span.bytes, ahead);
+            span.mask = tc_stretch_mask(reader, row, (tc_u32)(piece->x + x), span.values);
     }
     return span;
 }
@@ -110,43 +111,73 @@ typedef struct tc_step {
     tc_vu8 dropped; /* all ones in the values that do not count */
 } tc_step;
 
+TC_INLINE tc_vu8 tc_dropped_by(const void *mask)
+{
+    return TC_PIXEL_BYTES == 1   ? (tc_vu8)(tc_vload_u8(mask) == 0)
+           : TC_PIXEL_BYTES == 2 ? (tc_vu8)(tc_vload_u8_as_u16(mask) == 0)
+           : TC_PIXEL_BYTES == 4 ? (tc_vu8)(tc_vload_u8_as_s32(mask) == 0)
+                                 : (tc_vu8)(tc_vload_u8_as_u64(mask) == 0);
+}
+
 TC_INLINE tc_step tc_whole_step(const tc_span *span, size_t at, bool has_b, bool masked)
 {
-    tc_step step = {tc_vload_u8(span->a + at), {0}, {0}};
+    tc_step step = {tc_vload_u8(span->a + at * TC_PIXEL_BYTES), {0}, {0}};
     if (has_b)
-        step.b = tc_vload_u8(span->b + at);
+        step.b = tc_vload_u8(span->b + at * TC_PIXEL_BYTES);
     if (masked)
-        step.dropped = (tc_vu8)(tc_vload_u8(span->mask + at) == 0);
+        step.dropped = tc_dropped_by(span->mask + at);
     return step;
 }
 
-TC_INLINE void tc_prefetch_span(const tc_span *span, size_t at, bool has_b, bool masked)
+/* The last `values` of a span, fewer than a vector's, in the last lanes or else the first. */
+TC_INLINE tc_step tc_last_step(const tc_span *span, size_t values, bool has_b, bool masked)
 {
-    tc_prefetch(span->a + at, span->a_ahead);
-    if (has_b)
-        tc_prefetch(span->b + at, span->b_ahead);
-    if (masked && TC_PIXEL_BYTES == 1)
-        tc_prefetch(span->mask + at, span->mask_ahead);
-}
-
-/* The last `bytes` of a span, at most a vector's, in the last lanes or else the first. */
-TC_INLINE tc_step tc_last_step(const tc_span *span, size_t bytes, bool has_b, bool masked)
-{
-    tc_vs8 lanes = {0};
-    for (int i = 0; i < TC_LANES_8; i++)
-        lanes[i] = (tc_s8)i;
+    const size_t bytes = values * TC_PIXEL_BYTES;
     tc_step step = {{0}, {0}, {0}};
-    if (span->bytes >= TC_VECTOR_BYTES) {
-        step = tc_whole_step(span, span->bytes - TC_VECTOR_BYTES, has_b, masked);
-        step.dropped |= (tc_vu8)(lanes < (tc_s8)(TC_VECTOR_BYTES - bytes));
+    if (span->values >= TC_STEP_VALUES) {
+        step = tc_whole_step(span, span->values - TC_STEP_VALUES, has_b, masked);
+        step.dropped |= (tc_vu8)((tc_vs8)tc_viota_u8() < (tc_s8)(TC_VECTOR_BYTES - bytes));
         return step;
     }
     step.a = tc_vload_first_u8(span->a, bytes);
     if (has_b)
         step.b = tc_vload_first_u8(span->b, bytes);
-    step.dropped = masked ? (tc_vu8)(tc_vload_first_u8(span->mask, bytes) == 0)
-                          : (tc_vu8)(lanes >= (tc_s8)bytes);
+    step.dropped = (tc_vu8)((tc_vs8)tc_viota_u8() >= (tc_s8)bytes);
+    if (masked) {
+        const tc_vu8 mask = tc_vload_first_u8(span->mask, values);
+        step.dropped = tc_dropped_by(&mask);
+    }
     return step;
 }
+
+TC_INLINE void tc_prefetch_span(const tc_span *span, size_t at, bool has_b, bool masked)
+{
+    tc_prefetch(span->a + at * TC_PIXEL_BYTES, span->a_ahead);
+    if (has_b)
+        tc_prefetch(span->b + at * TC_PIXEL_BYTES, span->b_ahead);
+    if (masked)
+        tc_prefetch(span->mask + at, span->mask_ahead);
+}
+
+/* Runs take(step, totals) for each step of a span. Two sets of totals take turns, so that an
+ * addition need not wait for the one before. */
+#define TC_FOR_EACH_STEP(span, has_b, masked, take, even, odd)                                         \
+    do {                                                                                    \
+        size_t at = 0;                                                                      \
+        for (; at + 2 * TC_STEP_VALUES <= (span)->values; at += 2 * TC_STEP_VALUES) {       \
+            for (size_t line = 0; line < 2 * TC_STEP_VALUES; line += TC_CACHE_LINE / TC_PIXEL_BYTES)        \
+                tc_prefetch_span(span, at + line, has_b, masked);          \
+            take(tc_whole_step(span, at, has_b, masked), even);                                \
+            take(tc_whole_step(span, at + TC_STEP_VALUES, has_b, masked), odd);               \
+        }                                                                                   \
+        if (at < (span)->values)                                                            \
+            tc_prefetch_span(span, (span)->values - 1, has_b, masked);                      \
+        if (at + TC_STEP_VALUES <= (span)->values) {                                        \
+            take(tc_whole_step(span, at, has_b, masked), even);                                \
+            at += TC_STEP_VALUES;                                                           \
+        }                                                                                   \
+        if (at < (span)->values)                                                            \
+            take(tc_last_step(span, (span)->values - at, has_b, masked), odd);                \
+    } while (0)
 
 #endif

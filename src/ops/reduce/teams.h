@@ -22,8 +22,7 @@
 #define TC_REDUCTION_PARAMETERS                                                          \
     TC_IMAGES_PARAMETERS(a), TC_IMAGES_PARAMETERS(b), TC_IMAGES_PARAMETERS(mask),        \
         tc_reduction_plan plan, tc_team_plan teams, TC_SPREAD_PARAMETERS(spread),        \
-        TC_GLOBAL tc_cell *posts, TC_GLOBAL tc_u32 *starters, TC_BUFFER_PARAMETERS(out), \
-        tc_signal signal
+        TC_GLOBAL tc_cell *posts, TC_GLOBAL tc_u32 *starters, TC_BUFFER_PARAMETERS(out)
 
 typedef struct tc_source {
     TC_GLOBAL const tc_u8 *base;
