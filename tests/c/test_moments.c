@@ -31,7 +31,8 @@ static tc_status check_moments(tc_test *t, tc_context *ctx, int64_t width, int64
     TC_TRY(tc_test_on_device(t, &mask, &mask_there));
     tc_moment_set moments;
     TC_TRY(tc_moments(ctx, &image_there, &mask_there, NULL, &moments));
-    TC_EXPECT(moments.m21 == m21_of(&image, &mask, 1), "width %d: m21 is %g", (int)width, moments.m21);
+    TC_EXPECT(moments.m21 == m21_of(&image, &mask, 1), "width %d: m21 is %g", (int)width,
+              moments.m21);
     return TC_OK;
 }
 
@@ -48,7 +49,8 @@ TC_FAULT_TEST(moments_of_a_small_image)
     return check_moments(t, ctx, 5, 3);
 }
 
-static tc_status check_labels(tc_test *t, tc_context *ctx, int64_t width, int64_t height, uint8_t greatest)
+static tc_status check_labels(tc_test *t, tc_context *ctx, int64_t width, int64_t height,
+                              uint8_t greatest)
 {
     const tc_image labels = random_labels(t, width, height, greatest);
     const tc_image intensity = tc_test_noise(t, width, height, 1, TC_U8);
@@ -59,7 +61,8 @@ static tc_status check_labels(tc_test *t, tc_context *ctx, int64_t width, int64_
     const tc_region *regions = tc_host_pointer(storage->buffer);
     for (unsigned label = 1; label <= greatest; label++) {
         const tc_region *region = &regions[label - 1];
-        TC_EXPECT(region->label == label && region->moments.m21 == m21_of(&intensity, &labels, label),
+        TC_EXPECT(region->label == label &&
+                      region->moments.m21 == m21_of(&intensity, &labels, label),
                   "region %u differs", label);
     }
     return TC_OK;
@@ -80,15 +83,16 @@ TC_TEST(labels_leave_a_room_that_is_too_small_alone)
     const tc_image labels = random_labels(t, 40, 30, 63);
     tc_region *room = tc_test_memory(t, 2 * sizeof *room, sizeof(double));
     int64_t count = 0;
-    TC_TRY(tc_label_moments_async(ctx, tc_batch_list(&labels, 1), (tc_batch){0}, tc_host_buffer(room), 2,
-                                  tc_host_buffer(&count)));
+    TC_TRY(tc_label_moments_async(ctx, tc_batch_list(&labels, 1), (tc_batch){0},
+                                  tc_host_buffer(room), 2, tc_host_buffer(&count)));
     TC_EXPECT(count >= 63 && room->area == 0, "the count is %d", (int)count);
     return TC_OK;
 }
 
 TC_TEST(moments_refuse_bad_arguments)
 {
-    const tc_image grey = tc_test_noise(t, 4, 4, 1, TC_U8), real = tc_test_noise(t, 4, 4, 1, TC_F32);
+    const tc_image grey = tc_test_noise(t, 4, 4, 1, TC_U8),
+                   real = tc_test_noise(t, 4, 4, 1, TC_F32);
     const tc_image endless = tc_packed_image(grey.pixels, TC_MAX_EXTENT, 1, 1, TC_U8);
     tc_storage *storage = tc_test_storage(t, (tc_device){TC_CPU, 0});
     tc_moment_set moments;
@@ -101,8 +105,8 @@ TC_TEST(moments_refuse_bad_arguments)
     TC_EXPECT_REFUSAL(tc_label_moments(ctx, &real, NULL, storage, &count), TC_ERR_TYPE, "f32");
     TC_EXPECT_REFUSAL(tc_label_moments(ctx, &grey, NULL, NULL, &count), TC_ERR_ARGUMENT, "regions");
     TC_EXPECT_REFUSAL(tc_label_moments(NULL, &grey, NULL, storage, &count), TC_ERR_ARGUMENT, "ctx");
-    TC_EXPECT_REFUSAL(tc_label_moments_async(ctx, tc_batch_list(&grey, 1), (tc_batch){0}, grey.pixels,
-                                             SIZE_MAX, tc_host_buffer(&count)),
+    TC_EXPECT_REFUSAL(tc_label_moments_async(ctx, tc_batch_list(&grey, 1), (tc_batch){0},
+                                             grey.pixels, SIZE_MAX, tc_host_buffer(&count)),
                       TC_ERR_LIMIT, "capacity");
     return TC_OK;
 }

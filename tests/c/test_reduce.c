@@ -21,9 +21,15 @@ static tc_image random_mask(tc_test *t, int64_t width, int64_t height)
 }
 
 /* The images end against unreadable memory. Leaving out their first column keeps rows apart. */
-static tc_status check_window(tc_test *t, tc_context *ctx, tc_type type, int width, int channels, int left)
+static tc_status check_window(tc_test *t, tc_context *ctx, tc_type type, int width, int channels,
+                              int left)
 {
-    enum { A, B, MASK, HEIGHT = 3 };
+    enum {
+        A,
+        B,
+        MASK,
+        HEIGHT = 3
+    };
     const tc_image host[] = {tc_test_noise(t, left + width, HEIGHT, channels, type),
                              tc_test_noise(t, left + width, HEIGHT, channels, type),
                              random_mask(t, left + width, HEIGHT)};
@@ -45,11 +51,15 @@ static tc_status check_window(tc_test *t, tc_context *ctx, tc_type type, int wid
     }
     double norm = 0;
     tc_extremes found;
-    TC_TRY(tc_norm(ctx, &there[A], &there[B], &there[MASK], &(tc_norm_options){TC_NORM_INF, false}, &norm));
+    TC_TRY(tc_norm(ctx, &there[A], &there[B], &there[MASK], &(tc_norm_options){TC_NORM_INF, false},
+                   &norm));
     TC_TRY(tc_min_max(ctx, &there[A], NULL, &found));
-    TC_EXPECT(norm == largest, "%s, width %d: %g, not %g", tc_type_name(type), width, norm, largest);
-    TC_EXPECT(found.max == expected.max && found.max_x == expected.max_x && found.max_y == expected.max_y,
-              "%s, width %d: %g at (%d, %d)", tc_type_name(type), width, found.max, found.max_x, found.max_y);
+    TC_EXPECT(norm == largest, "%s, width %d: %g, not %g", tc_type_name(type), width, norm,
+              largest);
+    TC_EXPECT(found.max == expected.max && found.max_x == expected.max_x &&
+                  found.max_y == expected.max_y,
+              "%s, width %d: %g at (%d, %d)", tc_type_name(type), width, found.max, found.max_x,
+              found.max_y);
     return TC_OK;
 }
 
@@ -70,7 +80,8 @@ TC_TEST(reductions_stay_within_their_rows)
 
 TC_FAULT_TEST(norms_of_a_mixed_batch)
 {
-    const tc_image images[] = {tc_test_noise(t, 3, 2, 1, TC_U8), tc_test_noise(t, 1, 2100, 1, TC_U8)};
+    const tc_image images[] = {tc_test_noise(t, 3, 2, 1, TC_U8),
+                               tc_test_noise(t, 400, 330, 1, TC_U8)};
     double norms[TC_COUNT(images)];
     TC_TRY(tc_norm_batch(ctx, tc_batch_list(images, TC_COUNT(images)), (tc_batch){0}, (tc_batch){0},
                          &(tc_norm_options){TC_NORM_L1, false}, tc_host_buffer(norms)));
@@ -85,7 +96,8 @@ TC_FAULT_TEST(norms_of_a_mixed_batch)
 
 TC_TEST(reductions_refuse_bad_arguments)
 {
-    const tc_image grey = tc_test_noise(t, 4, 4, 1, TC_U8), colour = tc_test_noise(t, 4, 4, 3, TC_U8);
+    const tc_image grey = tc_test_noise(t, 4, 4, 1, TC_U8),
+                   colour = tc_test_noise(t, 4, 4, 3, TC_U8);
     const tc_image wide = tc_test_noise(t, 4, 4, 1, TC_S64);
     const tc_norm_options unknown = {(tc_norm_kind)9, false}, relative = {TC_NORM_L1, true};
     double norm = 0;
@@ -93,9 +105,11 @@ TC_TEST(reductions_refuse_bad_arguments)
     TC_EXPECT_REFUSAL(tc_norm(NULL, &grey, NULL, NULL, NULL, &norm), TC_ERR_ARGUMENT, "ctx");
     TC_EXPECT_REFUSAL(tc_norm(ctx, NULL, NULL, NULL, NULL, &norm), TC_ERR_ARGUMENT, "a is null");
     TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, NULL, NULL, NULL, NULL), TC_ERR_ARGUMENT, "out");
-    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, &colour, NULL, NULL, &norm), TC_ERR_ARGUMENT, "3 channels");
+    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, &colour, NULL, NULL, &norm), TC_ERR_ARGUMENT,
+                      "3 channels");
     TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, NULL, NULL, &unknown, &norm), TC_ERR_ARGUMENT, "kind");
-    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, NULL, NULL, &relative, &norm), TC_ERR_ARGUMENT, "needs b");
+    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, NULL, NULL, &relative, &norm), TC_ERR_ARGUMENT,
+                      "needs b");
     TC_EXPECT_REFUSAL(tc_min_max(ctx, &wide, NULL, &found), TC_ERR_TYPE, "s64");
     TC_EXPECT_REFUSAL(tc_min_max(ctx, &grey, NULL, NULL), TC_ERR_ARGUMENT, "out");
     return TC_OK;

@@ -183,12 +183,14 @@ TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_image_moments(TC_REDUCT
     const tc_columns columns = tc_divide_row(&team, plan);
     /* Where outer chunks are few, the last threads take them alone, and so delay nobody. */
     const tc_u64 wanted = TC_CEIL_DIV((tc_u64)columns.outer * team.height, OUTER_STRIP_ROWS);
-    const bool is_one_turn = (tc_u64)columns.inner * team.height < (tc_u64)team.ranks * USUAL_STRIP_ROWS;
+    const bool is_one_turn =
+        (tc_u64)columns.inner * team.height < (tc_u64)team.ranks * USUAL_STRIP_ROWS;
     const tc_u32 reserved = wanted <= team.ranks / 8 && is_one_turn ? (tc_u32)wanted : 0;
     const strip_cursor inner = first_strip(&team, columns.inner, team.ranks - reserved, team.rank);
     strip_cursor at = inner;
     if (columns.outer)
-        at = first_strip(&team, columns.outer, reserved ? reserved + columns.outer : team.ranks, team.ranks - 1 - team.rank);
+        at = first_strip(&team, columns.outer, reserved ? reserved + columns.outer : team.ranks,
+                         team.ranks - 1 - team.rank);
     tc_start_reading(&team);
 
     bool first = true;

@@ -17,6 +17,8 @@
 /* A run is as long as integer sums stay within 32-bit lanes, and a block of runs as long as its
  * moments stay within a double's 53 bits. A 32-bit value is read twice, as two 16-bit digits. */
 #define BLOCK_PIXELS (TC_PIXEL_BYTES == 1 ? 2048 : 512)
+/* A block is one band high; or, if it is at most half as wide, up to this many rows. */
+#define NARROW_BLOCK_ROWS 64
 #if TC_PIXEL_IS_FLOAT
 typedef tc_vf64 column_vector, run_vector;
 #define STEP_PIXELS TC_LANES_64
@@ -41,10 +43,10 @@ typedef enum weighting {
     ONE_IF_NOT_ZERO,
 } weighting;
 
-typedef struct band_part {
+typedef struct rectangle {
     tc_rows pixels, mask;
     int width, height;
-} band_part;
+} rectangle;
 
 TC_INLINE column_vector load_weights(const tc_u8 *from, weighting how)
 {
@@ -86,7 +88,7 @@ TC_INLINE void step_left(run_vector *m, int q, run_vector column)
     m[TC_M(0, q)] += column;
 }
 
-TC_INLINE void add_columns(const band_part *run, int x, weighting how, bool masked, run_vector *m)
+TC_INLINE void add_columns(const rectangle *run, int x, weighting how, bool masked, run_vector *m)
 {
     column_vector sums[ORDERS];
     TC_UNROLL
@@ -121,7 +123,7 @@ TC_INLINE void prefetch_next_band(tc_rows rows, ptrdiff_t column)
 }
 
 /* The run must be a whole band high, and whole steps wide. */
-TC_INLINE void add_steps_as(band_part run, weighting how, bool masked, run_vector *totals)
+TC_INLINE void add_steps_as(rectangle run, weighting how, bool masked, run_vector *totals)
 {
     run_vector m[TC_MOMENTS];
     TC_UNROLL
@@ -139,7 +141,7 @@ TC_INLINE void add_steps_as(band_part run, weighting how, bool masked, run_vecto
         totals[k] = m[k];
 }
 
-TC_INLINE void add_steps_for(const band_part *run, weighting how, run_vector *totals)
+TC_INLINE void add_steps_for(const rectangle *run, weighting how, run_vector *totals)
 {
     if (run->mask.first)
         add_steps_as(*run, how, true, totals);
@@ -147,7 +149,7 @@ TC_INLINE void add_steps_for(const band_part *run, weighting how, run_vector *to
         add_steps_as(*run, how, false, totals);
 }
 
-static void add_steps(const band_part *run, weighting how, run_vector *totals)
+static void add_steps(const rectangle *run, weighting how, run_vector *totals)
 {
     if (how == ONE_IF_NOT_ZERO)
         add_steps_for(run, ONE_IF_NOT_ZERO, totals);
@@ -176,11 +178,11 @@ static tc_rows pad_rows(tc_rows rows, size_t skipped, size_t bytes, int height, 
 }
 
 /* Adds the columns from x on, which the right or the bottom edge cuts. */
-static void add_cut_steps(const band_part *run, int x, weighting how, run_vector *totals)
+static void add_cut_steps(const rectangle *run, int x, weighting how, run_vector *totals)
 {
     tc_u8 pixels[BAND_ROWS * RUN_PIXELS * TC_PIXEL_BYTES], mask[BAND_ROWS * RUN_PIXELS];
     const size_t width = (size_t)(run->width - x), bytes = width * TC_PIXEL_BYTES;
-    band_part padded = {.width = TC_ROUND_UP((int)width, STEP_PIXELS), .height = BAND_ROWS};
+    rectangle padded = {.width = TC_ROUND_UP((int)width, STEP_PIXELS), .height = BAND_ROWS};
     padded.pixels = pad_rows(run->pixels, (size_t)x * TC_PIXEL_BYTES, bytes, run->height,
                              TC_ROUND_UP(bytes, TC_VECTOR_BYTES), pixels);
     if (run->mask.first)
@@ -200,8 +202,9 @@ TC_INLINE void binomials_to_powers(tc_vf64 *m, int axis)
             2 * m[TC_M_ALONG(axis, 2, across)] + m[TC_M_ALONG(axis, 1, across)];
 }
 
-/* Adds one double vector's worth of the lanes of a run, which starts at x, to those of its block. */
-TC_INLINE void add_lane_moments(const run_vector *totals, int half, int x, tc_vf64 *sums)
+/* Adds one double vector's worth of the lanes of a run, which starts at (x, y), to those of its
+ * block. */
+TC_INLINE void add_lane_moments(const run_vector *totals, int half, int x, int y, tc_vf64 *sums)
 {
     static const double lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const tc_vf64 lanes = tc_vload_f64(lane_numbers + (ptrdiff_t)half * TC_LANES_64) + (double)x;
@@ -222,22 +225,27 @@ TC_INLINE void add_lane_moments(const run_vector *totals, int half, int x, tc_vf
         m[TC_M(p, q)] *= scales[p];
     }
     TC_FOR_EACH_SHIFT_STEP(TC_X_AXIS, m[to] = tc_vmad_f64(lanes, m[from], m[to]))
+    binomials_to_powers(m, TC_Y_AXIS);
+    if (y > 0) {
+        TC_FOR_EACH_SHIFT_STEP(TC_Y_AXIS, m[to] = tc_vmad_f64(tc_vsplat_f64(y), m[from], m[to]))
+    }
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
         sums[k] += m[k];
 }
 
-/* The `most` columns from x on, or as many as there are. */
-TC_INLINE band_part columns_of(band_part whole, tc_s64 x, int most)
+/* The rectangle at (x, y), as far as it is inside. */
+TC_INLINE rectangle part_of(rectangle whole, ptrdiff_t x, ptrdiff_t y, int width, int height)
 {
-    whole.pixels.first += x * TC_PIXEL_BYTES;
+    whole.pixels.first += y * whole.pixels.stride + x * TC_PIXEL_BYTES;
     if (whole.mask.first)
-        whole.mask.first += x;
-    whole.width = (int)TC_MIN(whole.width - x, most);
+        whole.mask.first += y * whole.mask.stride + x;
+    whole.width = (int)TC_MIN(whole.width - x, width);
+    whole.height = (int)TC_MIN(whole.height - y, height);
     return whole;
 }
 
-TC_INLINE void add_run(band_part run, int x, weighting how, tc_vf64 *sums)
+TC_INLINE void add_run(rectangle run, int x, int y, weighting how, tc_vf64 *sums)
 {
     run_vector totals[TC_MOMENTS];
     TC_UNROLL
@@ -250,19 +258,19 @@ TC_INLINE void add_run(band_part run, int x, weighting how, tc_vf64 *sums)
     add_steps(&run, how, totals);
     TC_UNROLL
     for (int half = 0; half < RUN_LANES / TC_LANES_64; half++)
-        add_lane_moments(totals, half, x, sums);
+        add_lane_moments(totals, half, x, y, sums);
 }
 
 /* The moments of a block about its corner. */
-static void measure_block(const band_part *block, weighting how, tc_cell *cells)
+static void measure_block(const rectangle *block, weighting how, tc_cell *cells)
 {
     tc_vf64 sums[TC_MOMENTS];
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
         sums[k] = (tc_vf64){0};
-    for (int x = (block->width - 1) / RUN_PIXELS * RUN_PIXELS; x >= 0; x -= RUN_PIXELS)
-        add_run(columns_of(*block, x, RUN_PIXELS), x, how, sums);
-    binomials_to_powers(sums, TC_Y_AXIS);
+    for (int y = 0; y < block->height; y += BAND_ROWS)
+        for (int x = (block->width - 1) / RUN_PIXELS * RUN_PIXELS; x >= 0; x -= RUN_PIXELS)
+            add_run(part_of(*block, x, y, RUN_PIXELS, BAND_ROWS), x, y, how, sums);
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++) {
         const double sum = tc_vsum_f64(sums[k]);
@@ -279,7 +287,8 @@ TC_INLINE void add_shifted(tc_cell *cells, int axis, tc_s64 distance, tc_cell *t
         totals[k] = tc_merge_cells(RULE, totals[k], cells[k]);
 }
 
-static void add_block(const tc_reduction_plan *plan, const band_part *block, tc_s64 x, tc_cell *band)
+static void add_block(const tc_reduction_plan *plan, const rectangle *block, tc_s64 x,
+                      tc_cell *band)
 {
     const weighting how = plan->binary      ? ONE_IF_NOT_ZERO
                           : plan->sign_bits ? SIGNED_VALUE
@@ -297,14 +306,14 @@ static void add_block(const tc_reduction_plan *plan, const band_part *block, tc_
 
 static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
-    for (tc_s64 y = 0; y < piece->height; y += BAND_ROWS) {
-        band_part band = {piece->a, piece->mask, (int)piece->width, (int)TC_MIN(piece->height - y, BAND_ROWS)};
-        band.pixels.first += y * band.pixels.stride;
-        if (band.mask.first)
-            band.mask.first += y * band.mask.stride + piece->x;
+    rectangle whole = {piece->a, piece->mask, (int)piece->width, (int)piece->height};
+    if (whole.mask.first)
+        whole.mask.first += piece->x;
+    const int rows = whole.width <= BLOCK_PIXELS / 2 ? NARROW_BLOCK_ROWS : BAND_ROWS;
+    for (int y = 0; y < whole.height; y += rows) {
         tc_cell totals[TC_MOMENTS] = {{0, 0}};
-        for (int x = (band.width - 1) / BLOCK_PIXELS * BLOCK_PIXELS; x >= 0; x -= BLOCK_PIXELS) {
-            const band_part block = columns_of(band, x, BLOCK_PIXELS);
+        for (int x = (whole.width - 1) / BLOCK_PIXELS * BLOCK_PIXELS; x >= 0; x -= BLOCK_PIXELS) {
+            const rectangle block = part_of(whole, x, y, BLOCK_PIXELS, rows);
             add_block(plan, &block, piece->x + x, totals);
         }
         add_shifted(totals, TC_Y_AXIS, piece->y + y, cells);

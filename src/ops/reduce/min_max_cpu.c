@@ -108,8 +108,7 @@ static void search_piece(const tc_reduction_plan *plan, const tc_piece *piece, t
         const size_t offset = find_value(&span, best[side].value, plan->sign_bits);
         const tc_s64 start =
             (piece->y + best[side].y) * piece->image_width + piece->x + best[side].x;
-        cells[side] =
-            tc_make_cell(key_of(best[side].value, side), ~((tc_u64)start + offset));
+        cells[side] = tc_make_cell(key_of(best[side].value, side), ~((tc_u64)start + offset));
     }
 }
 

@@ -209,7 +209,8 @@ static tc_cell read_meter(int measure, bool has_b, const norm_meter *meter)
 static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
     tc_span_reader reader;
-    tc_open_spans(&reader, piece, plan->channels, !TC_PIXEL_IS_FLOAT || plan->measure == TC_LARGEST);
+    tc_open_spans(&reader, piece, plan->channels,
+                  !TC_PIXEL_IS_FLOAT || plan->measure == TC_LARGEST);
     norm_meter numerator = {0}, denominator = {0};
     for (tc_s64 y = 0; y < reader.piece.height; y++) {
         for (tc_s64 x = 0; x < reader.piece.width;) {

@@ -5,8 +5,8 @@
 #include "cpu/isa.h"
 #include "ops/reduce/plan.h"
 
-/* A piece has at most this many bytes, counting each row as whole cache lines. Loops rely on that
- * to keep their sums in narrow lanes. */
+/* A piece has at most this many bytes, counting rows with gaps as whole cache lines. Loops rely on
+ * that to keep their sums in narrow lanes. */
 #define TC_PIECE_BYTES (128 * 1024)
 
 /* Pieces are a multiple of this high, except at the bottom of the image. */

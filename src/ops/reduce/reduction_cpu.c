@@ -19,11 +19,20 @@ typedef struct cutting {
     int64_t width, height, across;
 } cutting;
 
-static cutting cut(const tc_image *image, int value_bytes)
+static bool is_packed(tc_batch batch, size_t index, int64_t row_bytes)
 {
+    return batch.count == 0 || batch.images[batch.stacked ? 0 : index].stride == row_bytes;
+}
+
+static cutting cut(const tc_reduction *reduction, const tc_image *image, size_t index)
+{
+    const int value_bytes = reduction->plan.value_bytes;
     const int64_t width = TC_MAX(image->width * image->channels, 1);
     const int64_t height = TC_MAX(image->height, 1);
-    const int64_t row_bytes = TC_ROUND_UP(width * value_bytes, TC_CACHE_LINE);
+    int64_t row_bytes = width * value_bytes;
+    if (image->stride != row_bytes || !is_packed(reduction->b, index, row_bytes) ||
+        !is_packed(reduction->masks, index, image->width))
+        row_bytes = TC_ROUND_UP(row_bytes, TC_CACHE_LINE);
     if (row_bytes * height <= TC_PIECE_BYTES)
         return (cutting){width, height, 1};
     const int64_t band = TC_MIN(height, TC_PIECE_ROWS);
@@ -37,8 +46,10 @@ static int64_t count_pieces(const void *argument, size_t index)
 {
     const tc_reduction *reduction = argument;
     const tc_image image = tc_batch_image(reduction->a, index);
-    const cutting pieces = cut(&image, reduction->plan.value_bytes);
-    return tc_is_empty(&image) ? 1 : pieces.across * TC_CEIL_DIV(image.height, pieces.height);
+    const cutting pieces = cut(reduction, &image, index);
+    const bool is_one = pieces.across == 1 && image.height <= pieces.height;
+    return is_one || tc_is_empty(&image) ? 1
+                                         : pieces.across * TC_CEIL_DIV(image.height, pieces.height);
 }
 
 static tc_rows rows_from(tc_batch batch, size_t index, int64_t y, int64_t bytes)
@@ -52,9 +63,9 @@ static tc_rows rows_from(tc_batch batch, size_t index, int64_t y, int64_t bytes)
 static tc_piece piece_of(const tc_reduction *reduction, const tc_image *image, tc_part part)
 {
     const int value_bytes = reduction->plan.value_bytes;
-    const cutting pieces = cut(image, value_bytes);
-    const int64_t x = part.index % pieces.across * pieces.width;
-    const int64_t y = part.index / pieces.across * pieces.height;
+    const cutting pieces = cut(reduction, image, (size_t)part.image);
+    const int64_t band = pieces.across == 1 ? part.index : part.index / pieces.across;
+    const int64_t x = (part.index - band * pieces.across) * pieces.width, y = band * pieces.height;
     const int64_t image_width = image->width * image->channels;
     return (tc_piece){
         .a = rows_from(reduction->a, (size_t)part.image, y, x * value_bytes),

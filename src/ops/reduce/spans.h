@@ -33,7 +33,8 @@ typedef struct tc_span_reader {
 
 /* Rows that follow each other without gaps become one. If it `aligns`, spans of a long row start at
  * cache lines, which is quicker, but would make a float sum depend on where the image lies. */
-TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u32 channels, bool aligns)
+TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u32 channels,
+                             bool aligns)
 {
     const tc_s64 row_bytes = piece->width * TC_PIXEL_BYTES;
     reader->piece = *piece;
@@ -46,19 +47,22 @@ TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u
     }
     reader->a_ahead = reader->b_ahead = reader->mask_ahead = TC_PREFETCH_BYTES;
     if (reader->piece.height > 1 && row_bytes < 8 * (tc_s64)TC_PREFETCH_BYTES) {
-        const ptrdiff_t rows = TC_MIN(TC_CEIL_DIV(TC_PREFETCH_BYTES, row_bytes), TC_MOST_ROWS_AHEAD);
+        const ptrdiff_t rows =
+            TC_MIN(TC_CEIL_DIV(TC_PREFETCH_BYTES, row_bytes), TC_MOST_ROWS_AHEAD);
         reader->a_ahead = rows * piece->a.stride;
         reader->b_ahead = rows * piece->b.stride;
         reader->mask_ahead = rows * piece->mask.stride;
     }
     reader->pixel_of_value = (tc_vu8){0};
-    for (tc_u32 first = channels; piece->mask.first && channels > 1 && first < TC_LANES_8; first += channels)
+    for (tc_u32 first = channels; piece->mask.first && channels > 1 && first < TC_LANES_8;
+         first += channels)
         reader->pixel_of_value -= (tc_vu8)(tc_viota_u8() >= (tc_u8)first);
 }
 
 /* Repeats each byte of a row's mask for the channels of its pixel, from value x on. Each store
  * fills whole pixels, and the next overwrites what it leaves after them. */
-static inline const tc_u8 *tc_stretch_mask(tc_span_reader *reader, const tc_u8 *row, tc_u32 x, size_t values)
+static inline const tc_u8 *tc_stretch_mask(tc_span_reader *reader, const tc_u8 *row, tc_u32 x,
+                                           size_t values)
 {
     const tc_u32 channels = reader->channels;
     const tc_u8 *from = row + x / channels;
@@ -73,7 +77,8 @@ static inline const tc_u8 *tc_stretch_mask(tc_span_reader *reader, const tc_u8 *
         for (size_t i = 0; i < repeats; i += TC_VECTOR_BYTES)
             tc_vstore_u8(to + i, tc_vsplat_u8(*from));
         from++, to += repeats, repeats = channels;
-        for (; pixels && to < end && row_end - from >= TC_VECTOR_BYTES / 2; from += pixels, to += pixels * channels) {
+        for (; pixels && to < end && row_end - from >= TC_VECTOR_BYTES / 2;
+             from += pixels, to += pixels * channels) {
             tc_prefetch(from, ahead);
             tc_vstore_u8(to, tc_vspread_u8(from, pixel_of_value));
         }
@@ -92,7 +97,8 @@ TC_INLINE tc_span tc_span_at(tc_span_reader *reader, tc_s64 x, tc_s64 y)
         .b_ahead = reader->b_ahead,
     };
     if (span.values > TC_SPAN_VALUES)
-        span.values = TC_SPAN_VALUES - (reader->aligns ? (uintptr_t)span.a % TC_CACHE_LINE / TC_PIXEL_BYTES : 0);
+        span.values = TC_SPAN_VALUES -
+                      (reader->aligns ? (uintptr_t)span.a % TC_CACHE_LINE / TC_PIXEL_BYTES : 0);
     if (piece->b.first)
         span.b = piece->b.first + y * piece->b.stride + x * TC_PIXEL_BYTES;
     if (piece->mask.first) {
@@ -161,23 +167,24 @@ TC_INLINE void tc_prefetch_span(const tc_span *span, size_t at, bool has_b, bool
 
 /* Runs take(step, totals) for each step of a span. Two sets of totals take turns, so that an
  * addition need not wait for the one before. */
-#define TC_FOR_EACH_STEP(span, has_b, masked, take, even, odd)                                         \
-    do {                                                                                    \
-        size_t at = 0;                                                                      \
-        for (; at + 2 * TC_STEP_VALUES <= (span)->values; at += 2 * TC_STEP_VALUES) {       \
-            for (size_t line = 0; line < 2 * TC_STEP_VALUES; line += TC_CACHE_LINE / TC_PIXEL_BYTES)        \
-                tc_prefetch_span(span, at + line, has_b, masked);          \
-            take(tc_whole_step(span, at, has_b, masked), even);                                \
-            take(tc_whole_step(span, at + TC_STEP_VALUES, has_b, masked), odd);               \
-        }                                                                                   \
-        if (at < (span)->values)                                                            \
-            tc_prefetch_span(span, (span)->values - 1, has_b, masked);                      \
-        if (at + TC_STEP_VALUES <= (span)->values) {                                        \
-            take(tc_whole_step(span, at, has_b, masked), even);                                \
-            at += TC_STEP_VALUES;                                                           \
-        }                                                                                   \
-        if (at < (span)->values)                                                            \
-            take(tc_last_step(span, (span)->values - at, has_b, masked), odd);                \
+#define TC_FOR_EACH_STEP(span, has_b, masked, take, even, odd)                        \
+    do {                                                                              \
+        size_t at = 0;                                                                \
+        for (; at + 2 * TC_STEP_VALUES <= (span)->values; at += 2 * TC_STEP_VALUES) { \
+            for (size_t line = 0; line < 2 * TC_STEP_VALUES;                          \
+                 line += TC_CACHE_LINE / TC_PIXEL_BYTES)                              \
+                tc_prefetch_span(span, at + line, has_b, masked);                     \
+            take(tc_whole_step(span, at, has_b, masked), even);                       \
+            take(tc_whole_step(span, at + TC_STEP_VALUES, has_b, masked), odd);       \
+        }                                                                             \
+        if (at < (span)->values)                                                      \
+            tc_prefetch_span(span, (span)->values - 1, has_b, masked);                \
+        if (at + TC_STEP_VALUES <= (span)->values) {                                  \
+            take(tc_whole_step(span, at, has_b, masked), even);                       \
+            at += TC_STEP_VALUES;                                                     \
+        }                                                                             \
+        if (at < (span)->values)                                                      \
+            take(tc_last_step(span, (span)->values - at, has_b, masked), odd);        \
     } while (0)
 
 #endif

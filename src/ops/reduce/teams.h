@@ -19,9 +19,9 @@
 
 #define TC_TEAMS_GROUP TC_REDUCTION_GROUP(TC_GROUP, TC_MAX_SHARED)
 
-#define TC_REDUCTION_PARAMETERS                                                          \
-    TC_IMAGES_PARAMETERS(a), TC_IMAGES_PARAMETERS(b), TC_IMAGES_PARAMETERS(mask),        \
-        tc_reduction_plan plan, tc_team_plan teams, TC_SPREAD_PARAMETERS(spread),        \
+#define TC_REDUCTION_PARAMETERS                                                   \
+    TC_IMAGES_PARAMETERS(a), TC_IMAGES_PARAMETERS(b), TC_IMAGES_PARAMETERS(mask), \
+        tc_reduction_plan plan, tc_team_plan teams, TC_SPREAD_PARAMETERS(spread), \
         TC_GLOBAL tc_cell *posts, TC_GLOBAL tc_u32 *starters, TC_BUFFER_PARAMETERS(out)
 
 typedef struct tc_source {
