@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import tercel
 from support.arrays import embedded, noise
 from support.data import photo
 from support.devices import is_real_gpu
@@ -17,8 +19,6 @@ from support.surf import (
     assert_keypoints_equal,
     needs_surf,
 )
-
-import tercel
 
 pytestmark = needs_surf
 
@@ -70,7 +70,8 @@ def test_detect_gives_the_keypoints_of_extract(device):
 
 def test_equal_responses_are_ordered_by_place(device):
     keypoints = SURF.detect(blobs(500, 400, 14), device=device)
-    assert len(np.unique(keypoints.response)) < 100 and len(keypoints) > 1500
+    assert len(np.unique(keypoints.response)) < 100
+    assert len(keypoints) > 1500
     assert_in_opencvs_order(keypoints)
 
 
@@ -122,6 +123,20 @@ def test_an_integral_past_two_to_the_32_does_no_harm(backend):
     np.testing.assert_allclose(far.xy - (4224 - 256), near.xy, atol=0.001)
 
 
+@pytest.mark.slow
+def test_more_than_two_to_the_31_pixels(backend):
+    if backend.startswith("opencl") and not is_real_gpu(backend):
+        pytest.skip("too large for OpenCL on a CPU")
+    side, corner = 46_400, 256
+    image = np.zeros((side, side), np.uint8)
+    image[-200:-40, -240:-40] = wall()
+    surf = tercel.Surf(threshold=400, octaves=1, upright=True)
+    far, near = (surf.extract(part, device=backend) for part in (image, image[-corner:, -corner:]))
+    assert len(near.keypoints) > 20
+    np.testing.assert_array_equal(far.keypoints.response, near.keypoints.response)
+    assert np.median(np.linalg.norm(far.descriptors - near.descriptors, axis=1)) == 0
+
+
 # ---- Counts ----
 
 
@@ -159,13 +174,15 @@ def test_the_mask_is_set_at_every_keypoint(device, name):
     mask = MASKS[name](*np.indices(wall().shape)).astype(np.uint8) * 3
     keypoints = SURF.detect(embedded(wall(), device), embedded(mask, device), device=device)
     x, y = np.rint(np.asarray(keypoints.xy)).astype(int).T
-    assert len(keypoints) > 10 and mask[y, x].all()
+    assert len(keypoints) > 10
+    assert mask[y, x].all()
     assert_keypoints_equal(keypoints, np.asarray(SURF.detect(wall(), mask, device="cpu")))
 
 
 def test_an_empty_mask_allows_nothing(device):
     keypoints, descriptors = SURF.extract(wall(), np.zeros_like(wall()), device=device)
-    assert len(keypoints) == 0 and descriptors.shape == (0, 64)
+    assert len(keypoints) == 0
+    assert descriptors.shape == (0, 64)
 
 
 # ---- Colour and depth ----
@@ -212,14 +229,22 @@ def test_the_range_of_a_large_image_is_near_its_percentiles(device):
     image = photo("graf1").astype(np.uint16) * 16
     low, high = tercel.Surf.range_of(tercel.to_device(image, device), device=device)
     assert (low, high) == tercel.Surf.range_of(image, device="cpu")
-    assert np.mean(image < low) < 0.002 and np.mean(image <= low) > 0.0005
-    assert np.mean(image > high) < 0.002 and np.mean(image >= high) > 0.0005
+    assert np.mean(image < low) < 0.002
+    assert np.mean(image <= low) > 0.0005
+    assert np.mean(image > high) < 0.002
+    assert np.mean(image >= high) > 0.0005
 
 
 def test_a_shared_range_spans_every_image(device):
     dark, bright = wall().astype(np.uint16), wall().astype(np.uint16) + 1000
     shared = tercel.Surf.range_of([dark, bright], device=device)
     assert shared == (tercel.Surf.range_of(dark)[0], tercel.Surf.range_of(bright)[1])
+
+
+def test_a_few_spots_on_a_flat_ground_set_the_range(device):
+    image = np.full((100, 100), 500, np.uint16)
+    image[50, 50:53] = 900
+    assert tercel.Surf.range_of(tercel.to_device(image, device), device=device) == (500, 900)
 
 
 @pytest.mark.parametrize("value", [0, 7, -3e38, np.nan])

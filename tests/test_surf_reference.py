@@ -5,6 +5,8 @@ import functools
 import cv2
 import numpy as np
 import pytest
+
+import tercel
 from support.data import photo
 from support.surf import (
     assert_descriptors_close,
@@ -14,8 +16,6 @@ from support.surf import (
     oracle,
     recording,
 )
-
-import tercel
 
 pytestmark = needs_surf
 
@@ -75,6 +75,7 @@ HARD_IMAGES = {
     "dark": (lambda: street() // 16, 0),
     "dark with highlights": (lambda: (255 * (wall() / 255) ** 5).astype(np.uint8), 2),
     "blurred": (lambda: cv2.GaussianBlur(wall(), (0, 0), 5), 10),
+    "far from the origin": (lambda: np.pad(wall()[:100] // 8, ((0, 0), (9000, 0))), 2),
     "equal responses": (checkerboard, 100),
 }
 

@@ -18,16 +18,11 @@ tc_surf_find_spans(TC_IMAGES_PARAMETERS(src), tc_surf_format format, TC_BUFFER_P
         keys[count++] = tc_surf_sample_key(src_base, view, format, sample);
     for (int i = 0; i < count; i++)
         present += keys[i] != TC_SURF_NO_KEY;
-    present = tc_group_sum_u32(exchange, present);
 
-    tc_surf_selection selection = tc_surf_start_selection(present, 0);
-    for (int attempt = 0; attempt < 2 && selection.low == selection.high; attempt++) {
-        for (selection = tc_surf_start_selection(present, attempt); selection.bit;) {
-            tc_u32 reaches = 0;
-            for (int i = 0; i < count; i++)
-                reaches += tc_surf_reaches(&selection, keys[i]);
-            tc_surf_settle_bit(&selection, tc_group_sum_u32(exchange, reaches));
-        }
+    tc_surf_selection selection = tc_surf_start_selection(tc_group_sum_u32(exchange, present));
+    while (selection.bit) {
+        const tc_u32 reaches = tc_surf_count_reaches(&selection, keys, count);
+        tc_surf_settle_bit(&selection, tc_group_sum_u32(exchange, reaches));
     }
     if (tc_thread() == 0)
         TC_BUFFER_AT(tc_surf_span, spans)[tc_group_x()] = tc_surf_selected_span(&selection);

@@ -11,15 +11,9 @@ static tc_surf_span find_span(const tc_image *image, tc_surf_format format, tc_u
         keys[i] = tc_surf_sample_key(image->pixels.data, view, format, i);
         present += keys[i] != TC_SURF_NO_KEY;
     }
-    tc_surf_selection selection = tc_surf_start_selection(present, 0);
-    for (int attempt = 0; attempt < 2 && selection.low == selection.high; attempt++) {
-        for (selection = tc_surf_start_selection(present, attempt); selection.bit;) {
-            tc_u32 reaches = 0;
-            for (int i = 0; i < count; i++)
-                reaches += tc_surf_reaches(&selection, keys[i]);
-            tc_surf_settle_bit(&selection, reaches);
-        }
-    }
+    tc_surf_selection selection = tc_surf_start_selection(present);
+    while (selection.bit)
+        tc_surf_settle_bit(&selection, tc_surf_count_reaches(&selection, keys, count));
     return tc_surf_selected_span(&selection);
 }
 

@@ -110,27 +110,36 @@ typedef struct tc_surf_selection {
     tc_u32 keys, outliers;
 } tc_surf_selection;
 
-/* The first attempt trims a thousandth, and the second nothing. */
-TC_INLINE tc_surf_selection tc_surf_start_selection(tc_u32 keys, int attempt)
+/* It trims a thousandth from each end. */
+TC_INLINE tc_surf_selection tc_surf_start_selection(tc_u32 keys)
 {
-    const tc_u32 outliers = attempt > 0 || keys < 100 ? 0 : TC_MAX(keys / 1000, 1u);
+    const tc_u32 outliers = keys < 100 ? 0 : TC_MAX(keys / 1000, 1u);
     const tc_surf_selection selection = {0, 0, 0x80000000u, keys, outliers};
     return selection;
 }
 
-/* Summed over the keys, these count those that reach each trial key: two counts of 16 bits. */
-TC_INLINE tc_u32 tc_surf_reaches(const tc_surf_selection *selection, tc_u32 key)
+/* How many of the keys reach the trial for `low`, and in the upper 16 bits that for `high`. */
+TC_INLINE tc_u32 tc_surf_count_reaches(const tc_surf_selection *selection, const tc_u32 *keys,
+                                       int count)
 {
-    return (key >= (selection->low | selection->bit) ? 1u : 0u) +
-           (key >= (selection->high | selection->bit) ? 1u << 16 : 0u);
+    const tc_u32 low = selection->low | selection->bit, high = selection->high | selection->bit;
+    tc_u32 reaches = 0;
+    for (int i = 0; i < count; i++)
+        reaches += (keys[i] >= low ? 1u : 0u) + (keys[i] >= high ? 1u << 16 : 0u);
+    return reaches;
 }
 
+/* The selection is done when `bit` is 0. If trimming left one value, it starts again without. */
 TC_INLINE void tc_surf_settle_bit(tc_surf_selection *selection, tc_u32 reaches)
 {
     selection->low |=
         (reaches & 0xffff) >= selection->keys - selection->outliers ? selection->bit : 0;
     selection->high |= reaches >> 16 > selection->outliers ? selection->bit : 0;
     selection->bit >>= 1;
+    if (selection->bit == 0 && selection->low == selection->high && selection->outliers > 0) {
+        *selection = tc_surf_start_selection(selection->keys);
+        selection->outliers = 0;
+    }
 }
 
 /* A flat image gets a span that reaches to zero, or from zero to one. */

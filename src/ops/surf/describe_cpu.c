@@ -123,8 +123,9 @@ TC_INLINE void locate_run(tc_surf_table table, tc_surf_frame frame, row_bundle r
 /* Roughly: to a whole band. */
 static ptrdiff_t bytes_to_next_bundle(tc_surf_table table, tc_surf_frame frame)
 {
-    const ptrdiff_t columns = (ptrdiff_t)tc_rint(-frame.sine * LANES);
-    const ptrdiff_t bands = (ptrdiff_t)tc_rint(frame.cosine * LANES / TC_SURF_QUAD_ROWS);
+    const float rows = (float)(int)LANES;
+    const ptrdiff_t columns = (ptrdiff_t)tc_rint(-frame.sine * rows);
+    const ptrdiff_t bands = (ptrdiff_t)tc_rint(frame.cosine * rows / TC_SURF_QUAD_ROWS);
     return (columns + bands * table.pitch) * TC_SURF_QUAD_ROWS * (ptrdiff_t)sizeof(tc_u32);
 }
 

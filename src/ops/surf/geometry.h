@@ -107,7 +107,7 @@ TC_INLINE tc_surf_tile tc_surf_tile_at(tc_surf_search search, tc_surf_table tabl
         const tc_surf_octave octave = tc_surf_octave_of(search, table.width, table.height, number);
         const int across = tc_surf_tiles_along(octave.columns, tile_columns);
         const int tiles = across * tc_surf_tiles_along(octave.rows, tile_rows);
-        if (rest < tiles) {
+        if (tiles > 0 && rest < tiles) {
             const tc_surf_tile tile = {octave, tc_surf_margin(1) + rest % across * tile_columns,
                                        tc_surf_margin(1) + rest / across * tile_rows};
             return tile;
