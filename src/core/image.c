@@ -199,7 +199,7 @@ static int64_t span(const tc_image *image)
 static bool rows_meet(const tc_image *image, int64_t begin, int64_t end)
 {
     const int64_t low = lowest_address(image), row_bytes = tc_row_bytes(image);
-    const int64_t pitch = TC_MAX(llabs(image->stride), row_bytes);
+    const int64_t pitch = TC_MAX(llabs(image->stride), 1); /* one row may have any stride */
     const int64_t row = begin < low + row_bytes ? 0 : (begin - low - row_bytes) / pitch + 1;
     return row < image->height && low + row * pitch < end;
 }
