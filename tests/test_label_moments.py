@@ -151,7 +151,7 @@ def test_fixed_room(backend, capacity):
     else:
         assert np.asarray(count)[0] == 120
         expected = tercel.label_moments(labels, intensity, device="cpu")
-        np.testing.assert_array_equal(np.asarray(regions.hu)[:120], expected.hu)
+        np.testing.assert_array_equal(np.asarray(regions.hu[:120]), expected.hu)
 
 
 LABELS = squares(4, 6, 2)

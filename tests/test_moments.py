@@ -58,6 +58,12 @@ def test_the_largest_values_do_not_overflow_narrow_sums(device, dtype, shape):
     assert (got.mu11, got.mu30, got.mu21, got.mu12, got.mu03) == (0, 0, 0, 0, 0)
 
 
+def test_a_masked_column(device):
+    image, mask = noise((70_000, 1), np.int16), noise((70_000, 1), np.uint8) & 1
+    got = tercel.moments(image, mask=mask, device=device)
+    assert_exact_moments(by_name(got), image * mask)
+
+
 def small_shape_at(x, y, dtype, device):
     image = np.zeros((y + 3, x + 3), dtype)
     image[[y, y, y + 1, y + 2], [x, x + 2, x, x + 1]] = 197, 3, 88, 41

@@ -16,9 +16,11 @@
 #if TC_PIXEL_IS_FLOAT
 #define MULTIPLY_ADD fma
 #define CELL_OF tc_real_cell
+typedef double pixel_value;
 #else
 #define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
 #define CELL_OF tc_integer_cell
+typedef tc_s32 pixel_value;
 #endif
 
 #if TC_PIXEL_IS_FLOAT
@@ -73,27 +75,36 @@ TC_INLINE int power(int base, int exponent)
     return (exponent > 0 ? base : 1) * (exponent > 1 ? base : 1) * (exponent > 2 ? base : 1);
 }
 
-TC_INLINE chunk_sum value_at(tc_reduction_plan plan, const tc_u32 *words, int index)
+TC_INLINE pixel_value value_of(tc_reduction_plan plan, bool binary, const tc_u32 *words, int index)
 {
     const tc_bits bits = tc_bits_at(words, index);
 #if TC_PIXEL_IS_FLOAT
-    return plan.binary ? (bits << 1 ? 1.0 : 0.0) : tc_real_at(words, index);
+    return binary ? (bits << 1 ? 1.0 : 0.0) : tc_real_at(words, index);
 #else
     const tc_u32 sign = plan.sign_bits >> (32 - 8 * TC_PIXEL_BYTES);
-    return plan.binary ? (tc_s32)min(bits, 1u) : (tc_s32)((bits ^ sign) - sign);
+    return binary                ? (tc_s32)min(bits, 1u)
+           : TC_PIXEL_BYTES == 4 ? (tc_s32)bits
+                                 : (tc_s32)((bits ^ sign) - sign);
 #endif
 }
 
 TC_INLINE void sum_chunk(tc_reduction_plan plan, const tc_u32 *words, chunk_sum *sums)
 {
-    sums[0] = value_at(plan, words, 0);
+    pixel_value values[TC_CHUNK_VALUES];
     TC_UNROLL
-    for (int i = 1; i < TC_CHUNK_VALUES; i++) {
-        const chunk_sum value = value_at(plan, words, i);
+    for (int i = 0; i < TC_CHUNK_VALUES; i++)
+        values[i] = value_of(plan, false, words, i);
+    if (plan.binary) {
         TC_UNROLL
-        for (int p = 0; p <= TC_MAX_ORDER; p++)
-            sums[p] =
-                i == 1 && p > 0 ? value : MULTIPLY_ADD(value, (chunk_sum)power(i, p), sums[p]);
+        for (int i = 0; i < TC_CHUNK_VALUES; i++)
+            values[i] = value_of(plan, true, words, i);
+    }
+    TC_UNROLL
+    for (int p = 0; p <= TC_MAX_ORDER; p++) {
+        sums[p] = p == 0 ? (chunk_sum)values[0] + values[1] : values[1];
+        TC_UNROLL
+        for (int i = 2; i < TC_CHUNK_VALUES; i++)
+            sums[p] = MULTIPLY_ADD((chunk_sum)values[i], (chunk_sum)power(i, p), sums[p]);
     }
 }
 

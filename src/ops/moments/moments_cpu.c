@@ -304,7 +304,7 @@ static void add_block(const tc_reduction_plan *plan, const rectangle *block, tc_
     add_shifted(cells, TC_X_AXIS, x, band);
 }
 
-static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
+static void measure_rows(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
     rectangle whole = {piece->a, piece->mask, (int)piece->width, (int)piece->height};
     if (whole.mask.first)
@@ -318,6 +318,22 @@ static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, 
         }
         add_shifted(totals, TC_Y_AXIS, piece->y + y, cells);
     }
+}
+
+/* A packed column would fill one lane, so it is read as a row, and its axes are swapped back. */
+static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
+{
+    if (piece->image_width > 1 || piece->a.stride != TC_PIXEL_BYTES ||
+        (plan->masked && piece->mask.stride != 1)) {
+        measure_rows(plan, piece, cells);
+        return;
+    }
+    const tc_piece row = {.a = piece->a, .mask = piece->mask, .width = piece->height, .height = 1};
+    tc_cell along[TC_MOMENTS] = {{0, 0}}, down[TC_MOMENTS] = {{0, 0}};
+    measure_rows(plan, &row, along);
+    for (int q = 0; q <= TC_MAX_ORDER; q++)
+        down[TC_M(0, q)] = along[TC_M(q, 0)];
+    add_shifted(down, TC_Y_AXIS, piece->y, cells);
 }
 
 const tc_piece_loop TC_PIECE_LOOP(tc_moments_loop) = {measure_piece};

@@ -190,14 +190,21 @@ TC_INLINE bool tc_merge_team(tc_team *team, tc_rule rule, tc_cell *totals)
     return true;
 }
 
-/* Writes the finished image's result; or, without fp64, its cells for the host to finish. */
+TC_INLINE void tc_deliver_cells(const tc_team *team, const tc_cell *totals, TC_GLOBAL tc_cell *out)
+{
+    TC_UNROLL
+    for (int k = 0; k < team->cell_count; k++)
+        out[(tc_s64)team->finished_image * team->cell_count + k] = totals[k];
+}
+
+/* Writes the finished image's result; or its cells, if the host is to finish them. */
 #if TC_HAS_FP64
-#define TC_DELIVER(team, totals, Result, result) \
-    (TC_BUFFER_AT(Result, out)[team.finished_image] = (result))
+#define TC_DELIVER(team, totals, Result, result)                                       \
+    (teams.host_finishes ? tc_deliver_cells(&team, totals, TC_BUFFER_AT(tc_cell, out)) \
+                         : (void)(TC_BUFFER_AT(Result, out)[team.finished_image] = (result)))
 #else
 #define TC_DELIVER(team, totals, Result, result) \
-    for (int k = 0; k < team.cell_count; k++)    \
-    TC_BUFFER_AT(tc_cell, out)[(tc_s64)team.finished_image * team.cell_count + k] = totals[k]
+    tc_deliver_cells(&team, totals, TC_BUFFER_AT(tc_cell, out))
 #endif
 
 #endif

@@ -29,7 +29,8 @@ typedef struct tc_team_plan {
     tc_u64 pixel_of_byte;
     tc_u32 a_lead, b_lead, mask_lead; /* bytes from each batch's start that a group prefetches */
     tc_s32 log2_threads;
-    tc_s32 merging; /* this launch only merges the previous one's cells */
+    tc_s32 host_finishes; /* the launch writes each image's cells in place of its result */
+    tc_s32 merging;       /* this launch only merges the previous one's cells */
 } tc_team_plan;
 
 /* The threads in a group, which keeps TC_MAX_CELLS for each in shared memory. */

@@ -10,6 +10,7 @@
 #define PREFETCHED_BYTES 4.5e6
 /* Threads write their results a word at a time, which into host memory is slow for many. */
 #define MOST_DIRECT_BYTES 32768
+#define MOST_HOST_FINISHED 4
 
 typedef struct gpu_job {
     const tc_reduction *reduction;
@@ -89,7 +90,7 @@ static void plan_prefetching(gpu_job *job, int64_t groups)
     job->teams.mask_lead = share_of_start(&job->masks, 1, pixels, groups);
 }
 
-static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out)
+static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out, size_t out_bytes)
 {
     static const char *const variants[] = {"u8", "u16", "u32", "f32", "f64"};
     const tc_reduction *reduction = job->reduction;
@@ -114,8 +115,8 @@ static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out)
     const int launches = parts > images && !job->traits->handoff ? 2 : 1;
     for (int i = 0; i < launches; i++) {
         job->teams.merging = i;
-        if (launches == 1 && tc_on_host(reduction->out) && job->traits->fp64)
-            tc_gpu_watch(gpu, out, images * reducer->result_bytes);
+        if (launches == 1)
+            tc_gpu_watch(gpu, out, out_bytes);
         TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(job->a), TC_IMAGES(job->b), TC_IMAGES(job->masks),
                          TC_VALUE(reduction->plan), TC_VALUE(job->teams), TC_SPREAD(job->spread),
                          TC_SCRATCH(posts), TC_SCRATCH(starters), TC_BUFFER(out)));
@@ -123,14 +124,10 @@ static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out)
     return TC_OK;
 }
 
-/* Without fp64 the kernel leaves each image's cells, and the host makes doubles of them. */
 static tc_status launch_and_finish_on_host(const tc_call *call, gpu_job *job)
 {
     const tc_reduction *reduction = job->reduction;
     const tc_reducer *reducer = reduction->reducer;
-    if (reduction->plan.is_float && reducer->floats_need_fp64)
-        return TC_FAIL(TC_ERR_TYPE, "%s of %s images needs fp64, which this device lacks",
-                       reducer->name, tc_type_name(reduction->a.images->type));
     const size_t images = reduction->a.count, cell_count = (size_t)reducer->cell_count;
     const size_t cell_bytes = images * cell_count * sizeof(tc_cell);
     tc_cell *cells = tc_cpu_scratch(call->cpu, cell_bytes, 1);
@@ -141,7 +138,7 @@ static tc_status launch_and_finish_on_host(const tc_call *call, gpu_job *job)
         return TC_ERR_MEMORY;
     tc_buffer outbox;
     TC_TRY(tc_gpu_outbox(call->gpu, cell_bytes, &outbox));
-    TC_TRY(launch(call->gpu, job, outbox));
+    TC_TRY(launch(call->gpu, job, outbox, cell_bytes));
     TC_TRY(tc_gpu_copy(call->gpu, outbox, tc_host_buffer(cells), cell_bytes));
     for (size_t i = 0; i < images; i++)
         reducer->finish(&reduction->plan, cells + i * cell_count,
@@ -156,6 +153,9 @@ tc_status tc_reduce_on_gpu(const tc_call *call, const tc_reduction *reduction)
 {
     tc_gpu *gpu = call->gpu;
     gpu_job job = {.reduction = reduction, .traits = tc_gpu_traits_of(gpu)};
+    if (!job.traits->fp64 && reduction->plan.is_float && reduction->reducer->floats_need_fp64)
+        return TC_FAIL(TC_ERR_TYPE, "%s of %s images needs fp64, which this device lacks",
+                       reduction->reducer->name, tc_type_name(reduction->a.images->type));
     job.group = TC_REDUCTION_GROUP(job.traits->group, job.traits->max_shared);
     size_teams(&job);
     if (reduction->plan.masked)
@@ -165,7 +165,10 @@ tc_status tc_reduce_on_gpu(const tc_call *call, const tc_reduction *reduction)
     TC_TRY(tc_gpu_input_images(gpu, reduction->a, &job.a));
     TC_TRY(tc_gpu_input_images(gpu, reduction->b, &job.b));
     TC_TRY(tc_gpu_input_images(gpu, reduction->masks, &job.masks));
-    if (!job.traits->fp64)
+    /* A CPU thread makes a result sooner than a GPU's, and always has doubles. */
+    job.teams.host_finishes = !job.traits->fp64 || (tc_on_host(reduction->out) &&
+                                                    reduction->a.count <= MOST_HOST_FINISHED);
+    if (job.teams.host_finishes)
         return launch_and_finish_on_host(call, &job);
 
     const size_t bytes = reduction->a.count * reduction->reducer->result_bytes;
@@ -173,6 +176,6 @@ tc_status tc_reduce_on_gpu(const tc_call *call, const tc_reduction *reduction)
     TC_TRY(tc_on_host(reduction->out) && bytes > MOST_DIRECT_BYTES
                ? tc_gpu_scratch(gpu, bytes, 1, &out)
                : tc_gpu_output(gpu, reduction->out, bytes, &out));
-    TC_TRY(launch(gpu, &job, out));
+    TC_TRY(launch(gpu, &job, out, bytes));
     return tc_gpu_copy(gpu, out, reduction->out, bytes);
 }
