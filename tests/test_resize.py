@@ -89,6 +89,15 @@ def test_whole_factors_give_opencvs_bytes(device, cell, channels):
     np.testing.assert_array_equal(resize(embedded(image, device), *size, device), expected)
 
 
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_halving_aligned_rows_gives_opencvs_bytes(device, channels):
+    images = noise((3, 46, 208, channels), np.uint8)
+    for stack in (tercel.to_device(images, device), tercel.to_device(images, device)[:, :40]):
+        results = tercel.resize_area(stack, fx=0.5, fy=0.5, layout="nhwc", device=device)
+        expected = [opencv(image, fx=0.5, fy=0.5) for image in np.asarray(stack)]
+        np.testing.assert_array_equal(np.squeeze(results), expected)
+
+
 @given(
     source=st.tuples(st.integers(5, 150), st.integers(5, 150)),
     kx=st.integers(2, 6),
@@ -184,7 +193,7 @@ def test_list_of_mixed_sizes(device, pairs, channels):
         assert_means(result, image)
 
 
-@pytest.mark.parametrize("size", [(32, 32), (21, 47), (1, 1)])
+@pytest.mark.parametrize("size", [(32, 32), (21, 47), (5, 3), (1, 1)])
 def test_stack_equals_its_images(device, size):
     images = noise((37, 64, 64, 3), np.uint8)
     results = tercel.resize_area(

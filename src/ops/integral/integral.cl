@@ -11,44 +11,22 @@
 #include "ops/integral/integral_math.h"
 #include "ops/integral/integral_plan.h"
 
-/* A term of an integer fits 32 bits, even squared. */
-#if TC_PIXEL_IS_FLOAT
-#define SUM f64
-#define SUM_BYTES 8
-typedef tc_f64 term;
-typedef tc_f64 signed_sum;
-#elif defined(TC_VARIANT_narrow)
-#define SUM u32
-#define SUM_BYTES 4
-typedef tc_u32 term;
-typedef tc_s32 signed_sum;
-#else
-#define SUM u64
-#define SUM_BYTES 8
-#if TC_PIXEL_IS_SIGNED
+/* The variant is the type of the sums. */
+typedef tc_pixel sum;
+#define SUM_BYTES TC_PIXEL_BYTES
+#if defined(TC_VARIANT_f64)
+typedef tc_f64 term, signed_sum;
+#elif defined(TC_VARIANT_u64)
 typedef tc_s32 term;
-#else
-typedef tc_u32 term;
-#endif
 typedef tc_s64 signed_sum;
+#else
+typedef tc_s32 term, signed_sum;
 #endif
-typedef TC_PASTE(tc_, SUM) sum;
 
 #define ROWS TC_STEP_ROWS
 #define MAX_THREADS TC_MAX_TILE_THREADS(SUM_BYTES)
-#if defined(TC_VARIANT_b)
 #define GROUPS_PER_UNIT 4
-#define LOADS_AT_ONCE 32
-#elif defined(TC_VARIANT_c)
-#define GROUPS_PER_UNIT 3
-#define LOADS_AT_ONCE 32
-#elif defined(TC_VARIANT_d)
-#define GROUPS_PER_UNIT 6
-#define LOADS_AT_ONCE 16
-#else
-#define GROUPS_PER_UNIT 5
-#define LOADS_AT_ONCE (TC_PTX ? 16 : 8)
-#endif
+#define LOADS_AT_ONCE (TC_PTX ? ROWS : 8)
 #define SUMS_AT_ONCE 8
 #define EDGES_AT_ONCE (TC_PTX ? 36 : 8)
 
@@ -61,7 +39,7 @@ typedef struct tile {
     int x, columns, own_columns; /* it sums a few of the next strip's too */
     int y, rows, band_rows;
     int table_columns, image_rows;
-    bool is_cut, is_last_strip;
+    bool is_cut;
     TC_GLOBAL const tc_u8 *pixels; /* the top of the thread's column; NULL if that is zeros */
     tc_s64 stride;
     TC_GLOBAL sum *tops, *sides; /* the slice's edges */
@@ -114,10 +92,9 @@ TC_INLINE tile find_tile(PARAMETERS)
     t.band = line - slice * tiling.bands;
     t.first_channel = slice * TC_SLICE_CHANNELS;
     t.is_cut = tiling.slice_edges > 0;
-    t.is_last_strip = t.strip == tiling.strips - 1;
     t.x = t.strip * plan.strip_columns;
     t.columns = TC_MIN(tc_threads(), tiling.columns - t.x);
-    t.own_columns = t.is_last_strip ? t.columns : plan.strip_columns;
+    t.own_columns = t.strip == tiling.strips - 1 ? tiling.columns - t.x : plan.strip_columns;
     t.y = t.band * tiling.band_rows;
     t.rows = TC_MIN(tiling.band_rows, src.height - t.y);
     t.band_rows = tiling.band_rows;
@@ -126,10 +103,8 @@ TC_INLINE tile find_tile(PARAMETERS)
 
     const int value =
         tc_thread() < t.columns ? value_of_column(plan, t.first_channel, t.x + tc_thread()) : -1;
-    t.pixels = value < plan.channels
-                   ? 0
-                   : (TC_GLOBAL const tc_u8 *)(TC_ROW(const tc_pixel, src, src, t.y) +
-                                               (value - plan.channels));
+    const tc_s64 column = (tc_s64)(value - plan.channels) * plan.value_bytes;
+    t.pixels = value < plan.channels ? 0 : TC_ROW(const tc_u8, src, src, t.y) + column;
     t.stride = src.stride;
     t.tops = edges + tiling.first_edge + slice * tiling.slice_edges;
     t.sides = t.tops + (tc_s64)tiling.bands * tiling.columns;
@@ -163,32 +138,57 @@ TC_INLINE scanner lay_out_runs(TC_LOCAL sum *shared, int channels, int columns)
     return s;
 }
 
-/* Fills the thread's column of the step with running sums, and returns the last. */
-TC_INLINE sum sum_column(const tile *t, tc_u32 y, int kind, sum total, TC_LOCAL sum *column,
-                         int pitch)
+#define LOAD_TERMS(T)                                           \
+    if (TC_PTX && rows >= LOADS_AT_ONCE) {                      \
+        TC_UNROLL                                               \
+        for (int i = 0; i < LOADS_AT_ONCE; i++, at += stride)   \
+            terms[i] = *(TC_GLOBAL const T *)at;                \
+    } else {                                                    \
+        TC_UNROLL                                               \
+        for (int i = 0; i < LOADS_AT_ONCE; i++, at += stride)   \
+            terms[i] = i < rows ? *(TC_GLOBAL const T *)at : 0; \
+    }
+
+/* Rows past the last give zeros. */
+TC_INLINE void load_terms(TC_GLOBAL const tc_u8 *at, tc_s64 stride, int rows, tc_integral_plan plan,
+                          term *terms)
 {
-    TC_GLOBAL const tc_u8 *at = t->pixels + y * t->stride;
+#if defined(TC_VARIANT_f64)
+    if (plan.value_bytes == 4) {
+        LOAD_TERMS(tc_f32)
+    } else {
+        LOAD_TERMS(tc_f64)
+    }
+#else
+    if (SUM_BYTES == 4 || plan.value_bytes == 1) {
+        LOAD_TERMS(tc_u8)
+    } else if (plan.is_signed) {
+        LOAD_TERMS(tc_s16)
+    } else {
+        LOAD_TERMS(tc_u16)
+    }
+#endif
+}
+
+/* Fills the thread's column of the step with running sums, and returns the last. */
+TC_INLINE sum sum_column(const tile *t, const scanner *s, tc_integral_plan plan, tc_u32 y,
+                         sum total)
+{
+    TC_LOCAL sum *column = s->rows + tc_thread();
     TC_NO_UNROLL
-    for (int row = 0; row < ROWS; row += LOADS_AT_ONCE) {
-        const int left = t->pixels ? t->rows - (int)y - row : 0;
+    for (tc_u32 row = y; row < y + ROWS; row += LOADS_AT_ONCE) {
         term terms[LOADS_AT_ONCE];
-        if (TC_PTX && left >= LOADS_AT_ONCE) {
+        load_terms(t->pixels + row * t->stride, t->stride, t->pixels ? t->rows - (int)row : 0, plan,
+                   terms);
+        if (TC_PTX && plan.term == TC_TERM_VALUE) {
             TC_UNROLL
-            for (int i = 0; i < LOADS_AT_ONCE; i++, at += t->stride)
-                terms[i] = *(TC_GLOBAL const tc_pixel *)at;
+            for (int i = 0; i < LOADS_AT_ONCE; i++, column += s->pitch)
+                *column = total += (sum)terms[i];
         } else {
             TC_UNROLL
-            for (int i = 0; i < LOADS_AT_ONCE; i++, at += t->stride)
-                terms[i] = i < left ? *(TC_GLOBAL const tc_pixel *)at : 0;
+            for (int i = 0; i < LOADS_AT_ONCE; i++, column += s->pitch)
+                *column = total += (sum)TC_INTEGRAL_TERM(plan.term, (signed_sum)terms[i]);
         }
-        if (kind != TC_TERM_VALUE) {
-            TC_UNROLL
-            for (int i = 0; i < LOADS_AT_ONCE; i++)
-                terms[i] = TC_INTEGRAL_TERM(kind, terms[i]);
-        }
-        TC_UNROLL
-        for (int i = 0; i < LOADS_AT_ONCE; i++, column += pitch)
-            *column = total += terms[i];
     }
     return total;
 }
@@ -261,7 +261,7 @@ tc_integral_sum_tiles(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
     tc_await_previous_kernel();
     sum column = 0;
     for (tc_u32 y = 0; y < (tc_u32)(t.is_cut ? t.rows : 0); y += ROWS) {
-        column = sum_column(&t, y, plan.term, column, s.rows + tc_thread(), s.pitch);
+        column = sum_column(&t, &s, plan, y, column);
         tc_barrier();
         /* With several runs to a channel, each warp has one channel; else it finishes its own. */
         sum total = 0;
@@ -279,6 +279,97 @@ tc_integral_sum_tiles(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
     if (t.is_cut && tc_thread() < t.own_columns)
         t.tops[(tc_s64)t.band * t.table_columns + t.x + tc_thread()] = column;
 }
+
+#if defined(TC_VARIANT_u32)
+#define RUN_BYTES (MAX_THREADS / TC_WARP)
+#define WARP_ROWS (ROWS / BYTE_WARPS)
+#define BYTE_WARPS (TC_BYTE_THREADS / TC_WARP)
+
+/* Loads the lane's eight columns of a warp's rows, in words unless those would leave the rows. Bit
+ * i of `wanted` says that column i is the tile's own. */
+TC_INLINE void load_runs(TC_GLOBAL const tc_u8 *at, tc_s64 stride, int rows, bool by_words,
+                         tc_u32 wanted, tc_u32x2 *runs)
+{
+    TC_UNROLL
+    for (int r = 0; r < WARP_ROWS; r++)
+        runs[r] = TC_MAKE2(tc_u32x2, 0, 0);
+    if (by_words && rows >= WARP_ROWS) {
+        TC_UNROLL
+        for (int r = 0; r < WARP_ROWS; r++, at += stride) {
+            const tc_u32 skew = (tc_u32)(size_t)at & 3;
+            TC_GLOBAL const tc_u32 *words = (TC_GLOBAL const tc_u32 *)(at - skew);
+            runs[r] = TC_MAKE2(tc_u32x2, tc_funnel_right(words[0], words[1], 8 * skew),
+                               tc_funnel_right(words[1], words[2], 8 * skew));
+        }
+    } else if (wanted) {
+        TC_NO_UNROLL
+        for (int i = 0; i < 4; i++) {
+            TC_UNROLL
+            for (int r = 0; r < WARP_ROWS; r++) {
+                runs[r].x |= (r < rows && (wanted >> i & 1) ? (tc_u32)at[r * stride + i] : 0)
+                             << (8 * i);
+                runs[r].y |= (r < rows && (wanted >> i & 16) ? (tc_u32)at[r * stride + i + 4] : 0)
+                             << (8 * i);
+            }
+        }
+    }
+}
+
+/* tc_integral_sum_tiles for the plain values of one channel of bytes, at a fraction of the
+ * instructions: each warp takes a quarter of a step's rows, and each lane eight columns. */
+TC_KERNEL_FITTING(TC_BYTE_THREADS, 9) tc_integral_sum_byte_tiles(PARAMETERS)
+{
+    TC_SHARED sum parts[ROWS * (TC_WARP + 1)], totals[ROWS];
+    const tile t = FIND_TILE();
+    const tc_view src = TC_VIEW(src, t.image);
+    const int column = RUN_BYTES * tc_lane(), x = t.x + column - 1, top = WARP_ROWS * tc_warp();
+    const int own = TC_CLAMP(t.own_columns - column, 0, RUN_BYTES);
+    const tc_u32 wanted = ((1 << own) - 1) & (x < 0 ? ~1u : ~0u);
+    const bool by_words = own == RUN_BYTES && x >= 3 && x < src.width - RUN_BYTES - 3;
+    tc_await_previous_kernel();
+
+    sum columns[RUN_BYTES] = {0}, above = 0;
+    for (tc_u32 y = 0; y < (tc_u32)(t.is_cut ? t.rows : 0); y += ROWS) {
+        tc_u32x2 runs[WARP_ROWS];
+        load_runs(TC_ROW(const tc_u8, src, src, (tc_s64)t.y + y + top) + x, src.stride,
+                  t.rows - (int)y - top, by_words, wanted, runs);
+        sum running = 0;
+        TC_UNROLL
+        for (int r = 0; r < WARP_ROWS; r++) {
+            TC_UNROLL
+            for (int i = 0; i < RUN_BYTES; i++)
+                columns[i] =
+                    tc_dot4_u8(i < 4 ? runs[r].x : runs[r].y, 1 << (i % 4 * 8), columns[i]);
+            running = tc_dot4_u8(runs[r].x, 0x01010101, tc_dot4_u8(runs[r].y, 0x01010101, running));
+            parts[(top + r) * (TC_WARP + 1) + tc_lane()] = running;
+        }
+        tc_barrier();
+        if (tc_warp() == 0) {
+            const run row = {parts + tc_lane() * (TC_WARP + 1), TC_WARP};
+            totals[tc_lane()] = scan_run_by(row, 1, 0, false);
+        }
+        tc_barrier();
+        sum side = above + totals[tc_lane()];
+        TC_UNROLL
+        for (int last = WARP_ROWS - 1; last < ROWS; last += WARP_ROWS) {
+            side += last < tc_lane() ? totals[last] : 0;
+            above += totals[last];
+        }
+        if (tc_thread() < TC_MIN(t.rows - (int)y, ROWS))
+            side_edge(&t, 1, t.strip, 0)[t.y + y + tc_lane()] = side;
+    }
+
+    TC_UNROLL
+    for (int i = 0; i < RUN_BYTES; i++)
+        parts[tc_warp() * MAX_THREADS + column + i] = columns[i];
+    tc_barrier();
+    for (int i = tc_thread(); t.is_cut && i < t.own_columns; i += TC_BYTE_THREADS) {
+        const run down = {parts + i, BYTE_WARPS};
+        t.tops[(tc_s64)t.band * t.table_columns + t.x + i] =
+            scan_run_by(down, MAX_THREADS, 0, false);
+    }
+}
+#endif
 
 /* Adds to each edge those above it, or to its left. */
 TC_KERNEL(TC_EDGE_THREADS) tc_integral_scan_edges(PARAMETERS)
@@ -446,7 +537,7 @@ tc_integral_write_tiles(PARAMETERS, TC_IMAGES_PARAMETERS(dst) TC_DYNAMIC_SHARED_
             store_entry(TC_ROW(tc_u8, dst, dst, 0), value, 0, plan.entry);
     }
     for (tc_u32 y = 0; y < (tc_u32)t.rows; y += ROWS) {
-        column = sum_column(&t, y, plan.term, column, s.rows + tc_thread(), s.pitch);
+        column = sum_column(&t, &s, plan, y, column);
         tc_barrier();
         for (int c = s.first_channel; c < s.channels; c += s.channel_step) {
             add_left_side(&t, &s, plan, c, y);

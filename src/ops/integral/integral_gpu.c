@@ -127,7 +127,7 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
 
     tc_launch launch = {
         .program = &tc_integral_program,
-        .variant = job->sum_type == TC_U32 ? "u8.narrow" : tc_type_name(job->src.images->type),
+        .variant = tc_type_name(job->sum_type),
         .kernel = "tc_integral_sum_tiles",
         .groups = {tiles.parts.count},
         .threads = batch->threads,
@@ -135,12 +135,16 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
         .starts_early = true,
     };
 #define ARGUMENTS TC_IMAGES(*src), TC_VALUE(batch->plan), TC_SCRATCH(tilings), TC_SCRATCH(edges)
-    const char *usual = launch.variant;
-    if (getenv("RZ_A"))
-        launch.variant = getenv("RZ_A");
     if (edge_count > 0) {
         TC_TRY(tc_gpu_scratch(gpu, edge_count, (size_t)batch->sum_bytes, &edges));
-        TC_TRY(TC_LAUNCH(gpu, &launch, ARGUMENTS, TC_SPREAD(tiles)));
+        tc_launch first = launch;
+        if (job->sum_type == TC_U32 && job->term == TC_TERM_VALUE && batch->plan.channels == 1 &&
+            TUNE(RZ_B, 1)) {
+            first.kernel = "tc_integral_sum_byte_tiles";
+            first.threads = TC_BYTE_THREADS;
+            first.dynamic_shared_bytes = 0;
+        }
+        TC_TRY(TC_LAUNCH(gpu, &first, ARGUMENTS, TC_SPREAD(tiles)));
     }
     if (batch->plan.scans_edges) {
         TC_TRY(
@@ -152,7 +156,6 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
         scan.dynamic_shared_bytes = 0;
         TC_TRY(TC_LAUNCH(gpu, &scan, ARGUMENTS, TC_SPREAD(edge_groups)));
     }
-    launch.variant = getenv("RZ_C") ? getenv("RZ_C") : usual;
     launch.kernel = "tc_integral_write_tiles";
     return TC_LAUNCH(gpu, &launch, ARGUMENTS, TC_SPREAD(tiles), TC_IMAGES(*dst));
 #undef ARGUMENTS
@@ -172,6 +175,8 @@ tc_status tc_integral_on_gpu(const tc_call *call, const tc_integral_job *job)
     tiled_batch batch = {
         .job = job,
         .plan = {.listed = shapes > 1,
+                 .value_bytes = (tc_s32)tc_type_size(first->type),
+                 .is_signed = first->type == TC_S16,
                  .channels = first->channels,
                  .slice_channels = TC_MIN(first->channels, TC_SLICE_CHANNELS),
                  .term = job->term,

@@ -12,6 +12,7 @@
 #define TC_SLICE_CHANNELS 8
 #define TC_MAX_BANDS 128
 #define TC_EDGE_THREADS 64
+#define TC_BYTE_THREADS 128
 #define TC_MAX_TILE_THREADS(sum_bytes) (1024 / (sum_bytes))
 /* A sector that two groups each write a part of costs as much as five whole ones. So strips
  * overlap, and each row passes from one to the next where a sector begins. */
@@ -37,6 +38,7 @@ typedef struct tc_integral_plan {
     tc_integral_tiling first; /* every image's, unless a table lists them */
     tc_s64 edges_per_image;
     tc_s32 listed;
+    tc_s32 value_bytes, is_signed; /* the source's */
     tc_s32 channels, slice_channels;
     tc_s32 strip_columns; /* from one strip to the next */
     tc_s32 scans_edges;   /* whether a launch adds the edges up; if not, each tile does */

@@ -4,15 +4,6 @@
 #ifndef TC_OPS_RESIZE_BANDS_H
 #define TC_OPS_RESIZE_BANDS_H
 
-#include <stdlib.h>
-static int PF = 512, PG = 128;
-static void tune(void)
-{
-    if (getenv("PF"))
-        PF = atoi(getenv("PF"));
-    if (getenv("PG"))
-        PG = atoi(getenv("PG"));
-}
 #include "ops/resize/resize_blocks.h"
 #include "ops/resize/resize_cpu.h"
 
@@ -21,8 +12,12 @@ static void tune(void)
 #define SQUARE (LANES * PHASES)
 /* Columns are kept in a window of about this many, so that they stay in the first cache. */
 #define WINDOW (16384 / TC_VECTOR_BYTES)
-#define SOURCE_LOOKAHEAD_BYTES PF
-#define OUTPUT_LOOKAHEAD_BYTES PG
+#define SOURCE_LOOKAHEAD_BYTES 512
+#define OUTPUT_LOOKAHEAD_BYTES 128
+/* Memory is slow to serve more rows side by side than this. Beyond it, the lanes take turns, each
+ * for a run of blocks. */
+#define MAX_ROWS_AT_ONCE 80
+#define RUN_BLOCKS (512 / BLOCK_BYTES)
 
 /* The columns under one value, counted from the strip's first. */
 typedef struct reach {
@@ -116,39 +111,46 @@ static void start_band(const strip *s, band *b, int y, int rows)
     b->to_next_band = (last->first + last->count - b->taps[0].first) * task->src.stride;
 }
 
-TC_INLINE void sum_blocks(const band *b, block_source from, ptrdiff_t at, bool whole,
-                          reals squares[BLOCK_VECTORS][LANES])
+/* The last block overlaps the one before it. */
+TC_INLINE int block_start(const strip *s, const band *b, int block)
+{
+    return (int)TC_MIN(b->window_end + (int64_t)block * BLOCK, TC_MAX(s->source_values - BLOCK, 0));
+}
+
+/* From a lane's rows to those that will be wanted soon. */
+TC_INLINE ptrdiff_t lookahead(const strip *s, const band *b, int lane, int blocks)
+{
+    if (blocks > 1 && lane + 1 < b->rows)
+        return b->first_rows[lane + 1] - b->first_rows[lane];
+    if (blocks > 1)
+        return b->first_rows[0] - b->first_rows[lane] + (ptrdiff_t)blocks * BLOCK_BYTES;
+    const ptrdiff_t row_bytes = (ptrdiff_t)s->source_values * TC_PIXEL_BYTES;
+    const ptrdiff_t ahead = TC_MIN(SOURCE_LOOKAHEAD_BYTES, row_bytes);
+    const bool within_row = (ptrdiff_t)b->window_end * TC_PIXEL_BYTES + ahead < row_bytes;
+    return within_row ? ahead : ahead - row_bytes + b->to_next_band;
+}
+
+typedef reals block_squares[BLOCK_VECTORS][LANES];
+
+TC_INLINE void sum_blocks(const strip *s, const band *b, ptrdiff_t bytes, bool whole, int blocks,
+                          block_squares *restrict squares)
 {
     TC_NO_UNROLL
     for (int lane = 0; lane < LANES; lane++) {
-        reals sums[BLOCK_VECTORS];
-        sum_block(from, b->first_rows[lane] + at, &b->taps[lane], whole, sums);
-        TC_UNROLL
-        for (int v = 0; v < BLOCK_VECTORS; v++)
-            squares[v][lane] = sums[v];
+        const block_source from = {s->task->src.stride, bytes, lookahead(s, b, lane, blocks)};
+        for (int block = 0; block < blocks; block++) {
+            reals sums[BLOCK_VECTORS];
+            const ptrdiff_t at = (ptrdiff_t)block_start(s, b, block) * TC_PIXEL_BYTES;
+            sum_block(from, b->first_rows[lane] + at, &b->taps[lane], whole, sums);
+            TC_UNROLL
+            for (int v = 0; v < BLOCK_VECTORS; v++)
+                squares[block][v][lane] = sums[v];
+        }
     }
 }
 
-/* Adds the next block's columns to the window. The last block overlaps the one before it. */
-static void extend_window(const strip *s, band *b)
+TC_INLINE void transpose_block(block_squares squares, reals *columns)
 {
-    const int value = TC_MIN(b->window_end, TC_MAX(s->source_values - BLOCK, 0));
-    const ptrdiff_t at = (ptrdiff_t)value * TC_PIXEL_BYTES,
-                    row_bytes = (ptrdiff_t)s->source_values * TC_PIXEL_BYTES;
-    block_source from = {s->task->src.stride, BLOCK_BYTES,
-                         TC_MIN(SOURCE_LOOKAHEAD_BYTES, row_bytes)};
-    if (at + from.ahead >= row_bytes)
-        from.ahead += b->to_next_band - row_bytes;
-
-    reals squares[BLOCK_VECTORS][LANES];
-    if (row_bytes < BLOCK_BYTES)
-        sum_blocks(b, (block_source){from.stride, row_bytes, 0}, 0, false, squares);
-    else if (s->task->plan.y.unit == 1 && !TC_PIXEL_IS_FLOAT)
-        sum_blocks(b, from, at, true, squares);
-    else
-        sum_blocks(b, from, at, false, squares);
-
-    reals *columns = s->window + (value - b->window_start);
     TC_NO_UNROLL
     for (int v = 0; v < BLOCK_VECTORS; v++) {
         reals square[LANES], *to = columns + value_in_block(v, 0);
@@ -160,7 +162,27 @@ static void extend_window(const strip *s, band *b)
         for (int lane = 0; lane < LANES; lane++)
             to[value_in_block(0, lane)] = square[lane];
     }
-    b->window_end = value + BLOCK;
+}
+
+/* Adds the columns of the next block, or run of blocks, to the window. */
+static void extend_window(const strip *s, band *b)
+{
+    const tc_resize_axis down = s->task->plan.y;
+    const bool whole = down.unit == 1 && !TC_PIXEL_IS_FLOAT;
+    const int left = (s->source_values - b->window_end - 1) / BLOCK + 1;
+    const int blocks = down.piece_taps * b->rows > MAX_ROWS_AT_ONCE ? TC_MIN(left, RUN_BLOCKS) : 1;
+    block_squares squares[RUN_BLOCKS];
+    if (s->source_values < BLOCK)
+        sum_blocks(s, b, (ptrdiff_t)s->source_values * TC_PIXEL_BYTES, false, 1, squares);
+    else if (blocks > 1)
+        sum_blocks(s, b, BLOCK_BYTES, whole, blocks, squares);
+    else if (whole)
+        sum_blocks(s, b, BLOCK_BYTES, true, 1, squares);
+    else
+        sum_blocks(s, b, BLOCK_BYTES, false, 1, squares);
+    for (int block = 0; block < blocks; block++)
+        transpose_block(squares[block], s->window + (block_start(s, b, block) - b->window_start));
+    b->window_end = block_start(s, b, blocks - 1) + BLOCK;
 }
 
 /* Makes sure that the window holds the columns under `count` values from `value` on. */
@@ -315,7 +337,6 @@ static void make_band(const strip *s, band *b)
 
 static void make_bands(const tc_resize_task *task, void *scratch)
 {
-    tune();
     const strip s = lay_out_strip(task, scratch);
     for (int64_t done = 0; done < task->height; done += LANES) {
         band b;

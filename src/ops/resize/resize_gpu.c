@@ -5,7 +5,7 @@
 #define TUNE(name, value) (rz_tuning && getenv(#name) ? atoi(getenv(#name)) : (value))
 static bool rz_tuning;
 
-extern const tc_program tc_resize_program;
+extern const tc_program tc_resize_program, tc_halve_program;
 
 /* Little enough for TC_RESIZE_GROUPS_PER_UNIT groups to share a compute unit. */
 #define SHARED_BYTES TUNE(RZ_SHARED, 20480)
@@ -17,9 +17,13 @@ extern const tc_program tc_resize_program;
 /* One thread goes down a piece's rows. Below this size, tall pieces would leave too few threads. */
 #define LARGE_IMAGE_BYTES (32 << 20)
 #define PIECES_PER_ADDER 4
+/* A few groups too many for the device finish sooner than half as many that are twice as high. */
+#define BARELY_TWO_WAVES 1.15
 
 typedef struct tiled_batch {
     const tc_resize_job *job;
+    tc_gpu_images src, dst;
+    size_t images; /* as the kernels see them */
     int channels, chunk_values;
     size_t real_bytes, chunk_bytes; /* of a sum; of a chunk's quad of sums in shared memory */
     tc_resize_tiling *tilings;      /* one for each of the job's shapes */
@@ -66,7 +70,7 @@ static void choose_width(const tiled_batch *batch, tc_resize_tiling *tiling)
         (int)TC_CLAMP(pixels / tc_piece_pitch(x), 1, TC_RESIZE_THREADS / batch->channels);
     const int pixel_bytes = batch->channels * TC_CHUNK_BYTES / batch->chunk_values;
     int multiple = TC_MAX(SECTOR_BYTES / (pixel_bytes & -pixel_bytes), 1);
-    if (count <= widest || widest % multiple > widest / 4 || TUNE(RZ_FREE, 0))
+    if (count <= widest || widest % multiple > widest / 4)
         multiple = 1;
     const int64_t across = TC_CEIL_DIV(count, widest - widest % multiple);
     tiling->width = (tc_s32)TC_ROUND_UP(TC_CEIL_DIV(count, across), multiple);
@@ -92,9 +96,27 @@ static void choose_height(tiled_batch *batch, tc_resize_tiling *tiling, int64_t 
     batch->shared_bytes = TC_MAX(batch->shared_bytes, (size_t)tiling->quads * quad_bytes);
 }
 
-static tc_resize_tiling start_tiling(const tiled_batch *batch, size_t image)
+/* A stack whose images follow each other like rows, on both sides, is one tall image. Then a group
+ * can take several small ones. */
+static void join_stack(tiled_batch *batch, tc_resize_axis *y)
+{
+    tc_views *src = &batch->src.views, *dst = &batch->dst.views;
+    const int64_t count = (int64_t)batch->images;
+    if (src->listed || dst->listed || src->step != src->first.height * src->first.stride ||
+        dst->step != dst->first.height * dst->first.stride ||
+        (int64_t)y->cells * y->step != (int64_t)y->pixels * y->unit ||
+        count * TC_MAX(y->pixels, y->cells) > INT32_MAX)
+        return;
+    src->first.height = y->pixels = (tc_s32)(count * y->pixels);
+    dst->first.height = y->whole_cells = y->cells = (tc_s32)(count * y->cells);
+    batch->images = 1;
+}
+
+static tc_resize_tiling start_tiling(tiled_batch *batch, size_t image)
 {
     tc_resize_tiling tiling = {.plan = plan_image(batch, image), .adders = 1};
+    if (batch->job->shapes == 1)
+        join_stack(batch, &tiling.plan.y);
     const int64_t pieces = (int64_t)tiling.plan.x.pieces * tiling.plan.y.pieces;
     while (tiling.adders < TC_RESIZE_THREADS && (int64_t)tiling.adders * PIECES_PER_ADDER < pieces)
         tiling.adders *= 2;
@@ -124,7 +146,8 @@ static tc_status tile_batch(const tc_call *call, tiled_batch *batch)
     }
     const int groups =
         tc_gpu_traits_of(call->gpu)->compute_units * TUNE(RZ_G, TC_RESIZE_GROUPS_PER_UNIT);
-    const double share = ceil(quads * (double)job->src.count / (double)job->shapes / groups);
+    const double waves = quads * (double)batch->images / (double)job->shapes / groups;
+    const double share = waves < BARELY_TWO_WAVES ? 1 : ceil(waves);
     for (size_t i = 0; is_tiled(batch) && i < job->shapes; i++)
         choose_height(batch, &batch->tilings[i], (int64_t)share);
     return TC_OK;
@@ -150,45 +173,85 @@ static int64_t count_adding_groups(const void *argument, size_t image)
                : 0;
 }
 
-static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
-                                const tc_gpu_images *src, const tc_gpu_images *dst)
+static tc_status launch_tiles(const tc_call *call, const tiled_batch *batch)
 {
     tc_gpu *gpu = call->gpu;
     const tc_resize_job *job = batch->job;
     const bool alike = job->shapes == 1;
-    const tc_resize_batch all = {batch->tilings[0], batch->piece_sums, !alike, batch->channels,
-                                 reciprocal(batch->channels)};
+    const tc_resize_batch all = {batch->tilings[0], batch->piece_sums, !alike,
+                                 batch->channels,   TUNE(RZ_E, 0),     reciprocal(batch->channels)};
     tc_buffer tilings = {0}, sums = {0};
     if (!alike)
         TC_TRY(tc_gpu_table(gpu, batch->tilings, job->shapes * sizeof all.first, &tilings));
     if (batch->piece_sums > 0)
-        TC_TRY(tc_gpu_scratch(gpu, (size_t)batch->piece_sums * (alike ? job->src.count : 1),
+        TC_TRY(tc_gpu_scratch(gpu, (size_t)batch->piece_sums * (alike ? batch->images : 1),
                               batch->real_bytes, &sums));
     tc_spread groups;
-    TC_TRY(tc_spread_batch(call, job->src.count, alike, count_summing_groups, batch, &groups));
+    TC_TRY(tc_spread_batch(call, batch->images, alike, count_summing_groups, batch, &groups));
     tc_launch launch = {
         .program = &tc_resize_program,
-        .variant = tc_type_name(job->src.images->type),
-        .kernel = is_tiled(batch) ? (TUNE(RZ_K, 0) == 1   ? "tc_resize_tiles1"
-                                     : TUNE(RZ_K, 0) == 2 ? "tc_resize_tiles2"
-                                                          : "tc_resize_tiles")
-                                  : "tc_resize_wide_pixels",
+        .variant = TUNE(RZ_S, 0) ? (job->src.images->type == TC_U8 ? "u8.s" : "f32.s")
+                                 : tc_type_name(job->src.images->type),
+        .kernel = is_tiled(batch) ? "tc_resize_tiles" : "tc_resize_wide_pixels",
         .groups = {groups.parts.count},
         .threads = TC_RESIZE_THREADS,
         .dynamic_shared_bytes = batch->shared_bytes,
         .starts_early = true,
     };
 #define ARGUMENTS \
-    TC_IMAGES(*dst), TC_VALUE(all), TC_SCRATCH(tilings), TC_SCRATCH(sums), TC_SPREAD(groups)
-    TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(*src), ARGUMENTS));
+    TC_IMAGES(batch->dst), TC_VALUE(all), TC_SCRATCH(tilings), TC_SCRATCH(sums), TC_SPREAD(groups)
+    TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(batch->src), ARGUMENTS));
     if (batch->piece_sums == 0)
         return TC_OK;
-    TC_TRY(tc_spread_batch(call, job->src.count, alike, count_adding_groups, batch, &groups));
+    TC_TRY(tc_spread_batch(call, batch->images, alike, count_adding_groups, batch, &groups));
     launch.kernel = "tc_resize_add_pieces";
     launch.groups[0] = groups.parts.count;
     launch.dynamic_shared_bytes = 0;
     return TC_LAUNCH(gpu, &launch, ARGUMENTS);
 #undef ARGUMENTS
+}
+
+static bool is_aligned(tc_views views, int64_t bytes)
+{
+    return !views.listed && (views.first.offset | views.first.stride | views.step) % bytes == 0;
+}
+
+/* How many runs halve.cl would cut each image into; 0 if it cannot take them. */
+static int64_t halving_runs(const tiled_batch *batch)
+{
+    const tc_view dst = batch->dst.views.first;
+    const int64_t row_bytes = (int64_t)dst.width * batch->channels,
+                  run = TC_HALVING_BYTES(batch->channels);
+    const bool fits = is_aligned(batch->src.views, TC_CHUNK_BYTES) &&
+                      is_aligned(batch->dst.views, TC_CHUNK_BYTES / 2) && row_bytes % run == 0 &&
+                      row_bytes / run * dst.height <= INT32_MAX;
+    return fits && tc_halves_bytes(&batch->tilings[0].plan, batch->job->src.images->type)
+               ? row_bytes / run * dst.height
+               : 0;
+}
+
+static int64_t same_count(const void *count, size_t image)
+{
+    (void)image;
+    return *(const int64_t *)count;
+}
+
+static tc_status launch_halving(const tc_call *call, const tiled_batch *batch, int64_t runs)
+{
+    const int threads = tc_gpu_traits_of(call->gpu)->group;
+    const int64_t groups_each = TC_CEIL_DIV(runs, threads);
+    const tc_u32 runs_per_row = (tc_u32)(runs / batch->dst.views.first.height);
+    tc_spread groups;
+    TC_TRY(tc_spread_batch(call, batch->images, true, same_count, &groups_each, &groups));
+    const tc_launch launch = {
+        .program = &tc_halve_program,
+        .kernel = "tc_halve",
+        .groups = {groups.parts.count},
+        .threads = threads,
+        .starts_early = true,
+    };
+    return TC_LAUNCH(call->gpu, &launch, TC_IMAGES(batch->src), TC_IMAGES(batch->dst),
+                     TC_SPREAD(groups), TC_VALUE(batch->channels), TC_VALUE(runs_per_row));
 }
 
 tc_status tc_resize_on_gpu(const tc_call *call, const tc_resize_job *job)
@@ -198,14 +261,17 @@ tc_status tc_resize_on_gpu(const tc_call *call, const tc_resize_job *job)
     if (type == TC_F64 && !tc_gpu_traits_of(call->gpu)->fp64)
         return TC_FAIL(TC_ERR_TYPE, "src has type f64, but this device has no fp64");
     tiled_batch batch = {.job = job,
+                         .images = job->src.count,
                          .channels = job->src.images->channels,
                          .chunk_values = TC_CHUNK_BYTES / (int)tc_type_size(type),
                          .real_bytes = type == TC_F64 ? sizeof(double) : sizeof(float)};
     batch.chunk_bytes = (size_t)TC_CHUNK_SLOTS(batch.chunk_values) * TC_QUAD * batch.real_bytes;
-    tc_gpu_images src, dst;
-    TC_TRY(tc_gpu_input_images(call->gpu, job->src, &src));
+    tc_gpu_images dst;
+    TC_TRY(tc_gpu_input_images(call->gpu, job->src, &batch.src));
     TC_TRY(tc_gpu_output_images(call->gpu, job->dst, &dst));
+    batch.dst = dst;
     TC_TRY(tile_batch(call, &batch));
-    TC_TRY(launch_kernels(call, &batch, &src, &dst));
+    const int64_t runs = halving_runs(&batch);
+    TC_TRY(runs > 0 ? launch_halving(call, &batch, runs) : launch_tiles(call, &batch));
     return tc_gpu_deliver_images(call->gpu, &dst, job->dst);
 }

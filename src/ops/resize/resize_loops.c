@@ -4,9 +4,25 @@
 #include "ops/resize/resize_halves.h"
 #include "ops/resize/resize_small_cells.h"
 
+static bool copies(tc_resize_axis axis)
+{
+    return axis.step == axis.unit;
+}
+
+static void copy_rows(const tc_resize_task *task)
+{
+    const size_t pixel_bytes = (size_t)task->src.channels * TC_PIXEL_BYTES,
+                 at = (size_t)task->x * pixel_bytes;
+    for (int y = task->y; y < task->y + task->height; y++)
+        memcpy((char *)tc_row(&task->dst, y) + at, (const char *)tc_row(&task->src, y) + at,
+               (size_t)task->width * pixel_bytes);
+}
+
 static void sum_pieces(const tc_resize_task *task, void *scratch)
 {
-    if (TC_PIXEL_BYTES == 1 && can_halve(task))
+    if (copies(task->plan.x) && copies(task->plan.y))
+        copy_rows(task);
+    else if (TC_PIXEL_BYTES == 1 && can_halve(task))
         halve(task);
     else if (has_small_cells(task))
         make_small_cells(task);

@@ -9,7 +9,8 @@
 
 /* Short enough that fetching the next rows, during the first step, lasts through the others. */
 #define RUN_VALUES 768
-#define SMALL_CELL_SIDE 16 /* so that a cell of bytes sums within 16 bits */
+/* Wider cells are quicker in bands. At most 16, so that a cell of bytes sums within 16 bits. */
+#define SMALL_CELL_SIDE TC_MAX(LANES, 8)
 #define SMALL_CELL_CHANNELS 4
 
 #if TC_PIXEL_IS_FLOAT

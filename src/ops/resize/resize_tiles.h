@@ -32,11 +32,15 @@ typedef struct tc_resize_batch {
     tc_resize_tiling first; /* every image's, unless a table lists them */
     tc_s64 sums_per_image;
     tc_s32 listed, channels;
+    tc_s32 early_groups; /* so many fetch their source while the previous kernel ends */
     tc_u32 per_channels; /* their small reciprocal */
 } tc_resize_batch;
 
 /* Shared memory holds a quad of column sums in each slot, with a slot of padding after each chunk
  * to spread them over the banks. */
 #define TC_CHUNK_SLOTS(chunk_values) ((chunk_values) + 1)
+
+/* What a thread of halve.cl makes: whole pixels, from whole chunks. */
+#define TC_HALVING_BYTES(channels) (((channels) == 3 ? 3 : 1) * TC_CHUNK_BYTES / 2)
 
 #endif

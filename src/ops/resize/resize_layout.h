@@ -1,0 +1,142 @@
+/* A tile's geometry. A group works it out before it waits for the previous kernel, and keeps it in
+ * shared memory so that it takes no registers. */
+#ifndef TC_OPS_RESIZE_LAYOUT_H
+#define TC_OPS_RESIZE_LAYOUT_H
+
+#include "core/parts.h"
+#include "ops/resize/resize_columns.h"
+
+#define THREADS TC_RESIZE_THREADS
+#define SLOTS_PER_CHUNK TC_CHUNK_SLOTS(CHUNK_VALUES)
+
+typedef struct TC_ALIGNED(16) quad {
+    tc_real rows[TC_QUAD];
+} quad;
+
+/* Source values are counted from where the tile's chunk 0 begins. */
+typedef struct TC_ALIGNED(16) tile {
+    tc_s64 origin, src_stride;              /* bytes from a row's start to chunk 0 */
+    tc_u32 first_chunk, chunks, per_chunks; /* those that can be loaded whole */
+    tc_u32 skewed;                          /* whether rows differ in alignment */
+    tc_u32 quads, quad_slots;
+    tc_u32 singles, singles_before; /* the values before and after those chunks */
+    tc_u32 first_single, skipped;
+    int height, plain_rows; /* those that are no pieces, and not clipped */
+    tc_s64 dst_offset, dst_stride;
+    int row_step; /* between one thread's quads */
+    tc_f32 scale, bias;
+    int x, y, image;
+} tile;
+
+/* One thread's share of the sums along the rows. */
+typedef struct TC_ALIGNED(16) share {
+    tc_u32 first, last;
+    int first_row, value; /* within the tile */
+    tc_real head, middle, tail;
+    int clipped;
+} share;
+
+typedef struct layout {
+    tile tile;
+    share shares[THREADS];
+    source_rows rows[TC_MAX_TILE_ROWS];
+} layout;
+
+TC_INLINE tc_resize_tiling tiling_of(tc_resize_batch batch,
+                                     TC_GLOBAL const tc_resize_tiling *tilings, int image)
+{
+    if (batch.listed)
+        return tilings[image];
+    batch.first.plan.first_piece = image * batch.sums_per_image;
+    return batch.first;
+}
+
+TC_INLINE tc_u32 slot_of(tc_u32 value)
+{
+    return value + value / CHUNK_VALUES;
+}
+
+/* Chunks whose loads stay within the row are summed whole, and the values at its ends singly. */
+TC_INLINE void lay_out_source(TC_LOCAL tile *t, tc_view src, int channels, bool skewed, int origin,
+                              int first, int end)
+{
+    const int margin = skewed ? SKEW_VALUES : 0;
+    const tc_u32 values = end - origin, row_values = (tc_u32)src.width * channels - origin;
+    const tc_u32 first_chunk = origin < margin;
+    const tc_u32 end_chunk = TC_MIN(TC_CEIL_DIV(values, CHUNK_VALUES),
+                                    (TC_MAX(row_values, margin) - margin) / CHUNK_VALUES);
+    const tc_u32 chunks = TC_MAX(end_chunk, first_chunk) - first_chunk;
+    const tc_u32 first_single = first_chunk ? first - origin : 0;
+    t->origin = (tc_s64)origin * TC_PIXEL_BYTES;
+    t->src_stride = src.stride;
+    t->first_chunk = first_chunk;
+    t->chunks = chunks;
+    t->per_chunks = TC_SMALL_RECIPROCAL(TC_MAX(chunks, 1));
+    t->skewed = skewed;
+    t->first_single = first_single;
+    t->singles_before = first_chunk * CHUNK_VALUES - first_single;
+    t->skipped = chunks * CHUNK_VALUES;
+    t->singles =
+        TC_MAX(values - first_single, chunks * CHUNK_VALUES + (chunks ? t->singles_before : 0)) -
+        chunks * CHUNK_VALUES;
+}
+
+TC_INLINE void lay_out_tile(TC_LOCAL layout *out, tc_resize_tiling tiling, tc_resize_batch batch,
+                            tc_view src, tc_view dst, tc_part part)
+{
+    const tc_resize_plan plan = tiling.plan;
+    const int channels = batch.channels;
+    const tc_u32 down = (tc_u32)part.index / tiling.across, thread = tc_thread();
+    const int x = (part.index - down * tiling.across) * tiling.width,
+              y = down * tiling.quads * TC_QUAD;
+    const int width = TC_MIN(tiling.width, tc_piece_count(plan.x) - x);
+    const int height = TC_MIN(tiling.quads * TC_QUAD, tc_piece_count(plan.y) - y);
+    const int first = tc_piece_at(plan.x, x).first * channels;
+    const bool skewed = src.stride % TC_CHUNK_BYTES != 0;
+    const int skewed_origin = first < SKEW_VALUES ? SKEW_VALUES - CHUNK_VALUES : first;
+    const int origin =
+        skewed ? skewed_origin
+               : first - (int)(((tc_u32)src.offset / TC_PIXEL_BYTES + first) % CHUNK_VALUES);
+
+    const tc_u32 lines = TC_SMALL_QUOTIENT(THREADS, tiling.per_values),
+                 line = TC_SMALL_QUOTIENT(thread, tiling.per_values);
+    const tc_u32 value = thread - line * tiling.width * channels,
+                 pixel = TC_SMALL_QUOTIENT(value, batch.per_channels);
+    const tc_cell cell = tc_piece_at(plan.x, x + TC_MIN((int)pixel, width - 1));
+    const tc_taps taps = tc_taps_of(plan.x, cell);
+    const tc_u32 first_tap = (taps.first - pixel) * channels + value - origin;
+    const share mine = {first_tap,
+                        first_tap + (taps.count - 1) * channels,
+                        line < lines && (int)pixel < width ? (int)line * TC_QUAD : height,
+                        (int)value,
+                        taps.head,
+                        taps.middle,
+                        taps.tail,
+                        cell.clipped};
+    out->shares[thread] = mine;
+
+    /* Different warps take the rest. Rows that fill up the last quad repeat the last. */
+    TC_LOCAL tile *t = &out->tile;
+    const int row = THREADS - 1 - thread;
+    if (row < TC_ROUND_UP(height, TC_QUAD))
+        out->rows[row] = source_rows_at(src, tiling, y + TC_MIN(row, height - 1));
+    if (thread == 0) {
+        const tc_cell last = tc_piece_at(plan.x, x + width - 1);
+        lay_out_source(t, src, channels, skewed, origin, first,
+                       (last.first + last.taps) * channels);
+    }
+    if (thread == TC_WARP) {
+        t->quads = TC_CEIL_DIV(height, TC_QUAD);
+        t->quad_slots = tiling.chunks * SLOTS_PER_CHUNK;
+        t->height = height;
+        t->plain_rows = tc_has_pieces(plan) ? 0 : TC_MIN(height, plan.y.whole_cells - y);
+        t->dst_offset = dst.offset + y * dst.stride + (tc_s64)x * channels * TC_PIXEL_BYTES;
+        t->dst_stride = dst.stride;
+        t->row_step = lines * TC_QUAD;
+        t->scale = plan.scale / COLUMN_UNIT(tiling);
+        t->bias = plan.bias;
+        t->x = x, t->y = y, t->image = part.image;
+    }
+}
+
+#endif
