@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from skimage import measure
+
+import tercel
 from support.arrays import noise
 from support.data import photo
 from support.moments import assert_exact_moments, by_name
 from support.reductions import TYPES, placed, random_image, seeds
-
-import tercel
 
 LABEL_TYPES = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64"]
 REGION_WORDS = 41

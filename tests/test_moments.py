@@ -4,12 +4,20 @@ import cv2
 import numpy as np
 import pytest
 from hypothesis import given
+
+import tercel
 from support.arrays import noise
 from support.data import photo
 from support.moments import assert_exact_moments, by_name
-from support.reductions import TYPES, placed, random_image, random_mask, random_shape, seeds
-
-import tercel
+from support.reductions import (
+    TYPES,
+    placed,
+    random_image,
+    random_mask,
+    random_shape,
+    seeds,
+    skip_if_refused,
+)
 
 CENTRAL = slice(10, 17)
 
@@ -17,6 +25,7 @@ CENTRAL = slice(10, 17)
 @pytest.mark.parametrize("dtype", TYPES)
 @given(seed=seeds)
 def test_moments_are_exact(device, dtype, seed):
+    skip_if_refused(device, dtype)
     generator = np.random.default_rng(seed)
     height, width = random_shape(generator)
     shape = (min(height, 30_000 // width) if np.dtype(dtype).itemsize > 2 else height, width)
@@ -31,6 +40,7 @@ def test_moments_are_exact(device, dtype, seed):
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32", "float64"])
 @pytest.mark.parametrize("binary", [False, True])
 def test_a_photograph_gives_cv2s_answers(backend, dtype, binary):
+    skip_if_refused(backend, dtype)
     image = (photo("graf1", cv2.IMREAD_GRAYSCALE) // 2).clip(40).astype(dtype) - 40
     got, expected = tercel.moments(image, binary=binary, device=backend), cv2.moments(image, binary)
     for name, value in expected.items():
@@ -75,6 +85,7 @@ def small_shape_at(x, y, dtype, device):
     "place", [(16000, 40), (40, 16000), pytest.param((16000, 16000), marks=pytest.mark.slow)]
 )
 def test_central_moments_do_not_drift(device, dtype, place):
+    skip_if_refused(device, dtype)
     assert small_shape_at(*place, dtype, device) == small_shape_at(0, 0, dtype, device)
 
 
@@ -86,17 +97,20 @@ def test_one_far_pixel_has_no_spread(backend):
 
 @pytest.mark.parametrize("dtype", ["float32", "int32"])
 def test_an_image_two_wide_is_not_a_polygon(device, dtype):
+    skip_if_refused(device, dtype)
     image = np.array([[141, 234], [249, 255]], dtype)
     assert tercel.moments(image, device=device)[:3] == (879, 489, 504)
 
 
 @pytest.mark.parametrize("row", [[1, -1, 0], [-1, -5, -2], [1e-30, 0, 3e-30], [0, 0, 0]])
 def test_no_mass_negative_mass_and_tiny_mass(device, row):
+    skip_if_refused(device, "float32")
     image = np.array([row], np.float32)
     assert_exact_moments(by_name(tercel.moments(image, device=device)), image)
 
 
 def test_nan_spreads_unless_it_is_counted_or_masked(device):
+    skip_if_refused(device, "float32")
     image = np.array([[2, np.nan, -0.0, -3]], np.float32)
     assert np.isnan(tercel.moments(image, device=device)[:24]).all()
     assert tercel.moments(image, binary=True, device=device)[:2] == (3, 4)

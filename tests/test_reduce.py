@@ -6,11 +6,19 @@ import cv2
 import numpy as np
 import pytest
 from hypothesis import given
-from support.arrays import noise
-from support.data import photo
-from support.reductions import TYPES, placed, random_image, random_mask, random_shape, seeds
 
 import tercel
+from support.arrays import noise
+from support.data import photo
+from support.reductions import (
+    TYPES,
+    placed,
+    random_image,
+    random_mask,
+    random_shape,
+    seeds,
+    skip_if_refused,
+)
 
 KINDS = {"inf": cv2.NORM_INF, "l1": cv2.NORM_L1, "l2": cv2.NORM_L2, "l2sqr": cv2.NORM_L2SQR}
 NOTHING = (0, 0, (-1, -1), (-1, -1))
@@ -55,6 +63,7 @@ def draw_channels(generator):
 @pytest.mark.parametrize("dtype", TYPES)
 @given(seed=seeds)
 def test_norms_are_exact(device, dtype, seed):
+    skip_if_refused(device, dtype)
     generator = np.random.default_rng(seed)
     shape = draw_channels(generator)
     a = random_image(generator, shape, dtype)
@@ -85,6 +94,7 @@ def test_extremes_are_exact_and_first(device, dtype, seed):
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_a_photograph_gives_cv2s_answers(backend, dtype):
+    skip_if_refused(backend, dtype)
     grey = photo("graf1", cv2.IMREAD_GRAYSCALE)
     a, b, mask = grey.astype(dtype), grey[::-1].astype(dtype), (grey[:, ::-1] > 128).view(np.uint8)
     for selection in (None, mask):
@@ -128,18 +138,21 @@ def test_the_largest_values_do_not_overflow_narrow_sums(device, dtype, shape):
     ],
 )
 def test_norms_of_extreme_values(device, dtype, a, b, kind, expected):
+    skip_if_refused(device, dtype)
     rows = [np.array([row], dtype) for row in (a, b) if row]
     np.testing.assert_equal(tercel.norm(*rows, kind=kind, device=device), expected)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_unselected_values_do_no_harm(device, kind):
+    skip_if_refused(device, "float32")
     image, mask = np.array([[np.nan, 1, np.inf]], np.float32), np.array([[0, 7, 0]], np.uint8)
     assert tercel.norm(image, kind=kind, mask=mask, device=device) == 1
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float64"])
 def test_relative_to_nothing(device, dtype):
+    skip_if_refused(device, dtype)
     zeros, ones = np.zeros((3, 5), dtype), np.ones((3, 5), dtype)
     assert tercel.norm(zeros, zeros, relative=True, device=device) == 0
     assert tercel.norm(ones, zeros, relative=True, device=device) == np.inf

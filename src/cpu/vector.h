@@ -505,11 +505,13 @@ TC_INLINE double tc_vsum_f64(tc_vf64 v)
  * level, or for a line that is not needed soon into the second. */
 TC_INLINE void tc_prefetch(const void *from, ptrdiff_t ahead)
 {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the image
     __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead));
 }
 
 TC_INLINE void tc_prefetch_far(const void *from, ptrdiff_t ahead)
 {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the image
     __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead), 0, 2);
 }
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import tercel
 from support.arrays import embedded, noise
+from support.fp64 import skip_without_fp64
 
 TYPES = ["uint8", "int8", "uint16", "int16", "int32", "float32", "float64"]
 
@@ -49,3 +50,9 @@ def placed(generator, image, device):
     if generator.random() < 0.5:  # a stride that keeps every row at the same alignment
         right += -(left + image.shape[1] + right) % 16
     return embedded(image, device, left, right)
+
+
+def skip_if_refused(device, dtype):
+    """Sums of floats need fp64."""
+    if np.dtype(dtype).kind == "f":
+        skip_without_fp64(device)

@@ -208,8 +208,9 @@ TC_INLINE void add_lane_moments(const run_vector *totals, int half, int x, int y
 {
     static const double lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const tc_vf64 lanes = tc_vload_f64(lane_numbers + (ptrdiff_t)half * TC_LANES_64) + (double)x;
-    const double scales[] = {1, RUN_LANES, RUN_LANES * RUN_LANES,
-                             RUN_LANES * RUN_LANES * RUN_LANES};
+    const int run_lanes = RUN_LANES;
+    const double step = run_lanes;
+    const double scales[] = {1, step, step * step, step * step * step};
     tc_vf64 m[TC_MOMENTS];
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++) {
@@ -257,7 +258,7 @@ TC_INLINE void add_run(rectangle run, int x, int y, weighting how, tc_vf64 *sums
     run.width = whole;
     add_steps(&run, how, totals);
     TC_UNROLL
-    for (int half = 0; half < RUN_LANES / TC_LANES_64; half++)
+    for (int half = 0; half < (TC_PIXEL_IS_FLOAT ? 1 : 2); half++)
         add_lane_moments(totals, half, x, y, sums);
 }
 

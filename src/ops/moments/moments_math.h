@@ -18,11 +18,13 @@ enum {
 #define TC_M_ALONG(axis, along, across) \
     ((axis) == TC_X_AXIS ? TC_M(along, across) : TC_M(across, along))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments name variables
 #define TC_FOR_EACH_MOMENT(p, q)            \
     TC_UNROLL                               \
     for (int p = 0; p <= TC_MAX_ORDER; p++) \
         TC_UNROLL                           \
     for (int q = 0; q <= TC_MAX_ORDER - p; q++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Adding d to one coordinate of every pixel is `m[to] += d * m[from]` for these ten pairs, in this
  * order: Horner's scheme for the binomial expansion. */

@@ -35,9 +35,10 @@ TC_INLINE VECTOR ordered(tc_step step, tc_u32 sign_bits)
 TC_INLINE void widen_bounds(tc_step step, tc_u32 sign_bits, lane_bounds *bounds)
 {
     const tc_vu8 values = (tc_vu8)ordered(step, sign_bits);
-    const tc_vu8 raised = values | step.dropped, lowered = values & ~step.dropped;
+    const tc_vu8 raised = values | step.dropped;
     bounds->least = VMIN((VECTOR)raised, bounds->least);
-    bounds->greatest = VMAX((VECTOR)(TC_PIXEL_IS_FLOAT ? raised : lowered), bounds->greatest);
+    bounds->greatest =
+        VMAX((VECTOR)(TC_PIXEL_IS_FLOAT ? raised : values & ~step.dropped), bounds->greatest);
 }
 
 TC_INLINE lane_bounds bound_span(const tc_span *span, tc_u32 sign_bits, bool masked)

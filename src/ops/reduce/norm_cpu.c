@@ -134,9 +134,11 @@ static tc_cell cell_of_squares(const lane_totals *totals)
                               tc_make_cell(0, low));
     }
     const tc_vu64 low = add_pairs_u32(totals->first), high = add_pairs_u32(totals->third);
-    const tc_vu64 mixed = add_pairs_u32(totals->second);
-    return tc_make_cell(
-        0, add_lanes_u64(TC_PIXEL_BYTES == 1 ? low + high : low + (mixed << 9) + (high << 16)));
+    if (TC_PIXEL_BYTES == 1)
+        return tc_make_cell(0, add_lanes_u64(low + high));
+    /* (256 h + l)^2 = 2^16 h^2 + 2^9 h l + l^2 */
+    return tc_make_cell(0,
+                        add_lanes_u64((high << 16) + (add_pairs_u32(totals->second) << 9) + low));
 }
 
 static tc_cell cell_of(int measure, bool has_b, const lane_totals *totals)
