@@ -46,6 +46,10 @@ class Row:
     queued_target: float | None = None
 
     @property
+    def place(self) -> str:
+        return f"cpu x{self.threads}" if self.device.startswith("cpu") else self.device
+
+    @property
     def best_peer(self) -> Recorded | None:
         return min(
             (peer for peer in self.peers if peer.call), key=lambda p: p.call or 0, default=None

@@ -1,5 +1,8 @@
 # Checks beyond `make test`. docs/testing.md says what each covers, and which CI runs.
 
+# As in conftest.py: PoCL then compiles each kernel once.
+export POCL_WORK_GROUP_SPECIALIZATION := 0
+
 C_TESTS := tests/c/tercel_tests
 LESSER := fp64,atomics64,ptx,large-groups
 FUZZ_SECONDS ?= 600
@@ -18,7 +21,7 @@ test-asan:
 	@scripts/install-packages build test
 	$(call build_c_tests,build-asan,$(call sanitized,address -fsanitize=undefined))
 	ASAN_OPTIONS=allocator_may_return_null=1 build-asan/$(C_TESTS) -d cpu
-	ASAN_OPTIONS=allocator_may_return_null=1:use_sigaltstack=0 \
+	ASAN_OPTIONS=allocator_may_return_null=1:use_sigaltstack=0 TERCEL_CACHE_DIR= \
 		LSAN_OPTIONS=suppressions=$(CURDIR)/tests/c/driver_leaks.txt build-asan/$(C_TESTS) -d opencl
 
 test-tsan:
@@ -29,8 +32,10 @@ test-tsan:
 test-oclgrind: develop
 	@scripts/install-packages sanitize
 	rm -f build/oclgrind.log
-	TERCEL_CACHE_DIR= oclgrind --data-races --uniform-writes --log build/oclgrind.log \
-		build/$(C_TESTS) -n -d opencl
+	mkdir -p build/oclgrind
+	echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >build/oclgrind/oclgrind.icd
+	OCL_ICD_VENDORS=$(CURDIR)/build/oclgrind OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 \
+		OCLGRIND_LOG=build/oclgrind.log TERCEL_CACHE_DIR= build/$(C_TESTS) -n -d opencl
 	@! grep . build/oclgrind.log
 
 test-lesser-gpus: develop
