@@ -240,6 +240,22 @@ def test_results_can_stay_on_the_device(gpu):
     np.testing.assert_array_equal(np.asarray(found)[2:].view(np.int32), np.ravel(places))
 
 
+def test_a_cuda_graph_can_be_replayed_on_new_pixels(cuda):
+    cupy = pytest.importorskip("cupy")
+    image, norm, moments = cupy.zeros((900, 1100), "uint8"), cupy.empty(1), cupy.empty(31)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        for capturing in (False, True):
+            if capturing:
+                stream.begin_capture()
+            tercel.norm(image, kind="l1", out=norm, device=cuda)
+            tercel.moments(image, out=moments, device=cuda)
+        graph = stream.end_capture()
+        for value in (3, 200):
+            image.fill(value)
+            graph.launch()
+            assert norm.get()[0] == moments.get()[0] == value * image.size
+
+
 def test_float_sums_do_not_depend_on_the_threads():
     image, norms = noise((1500, 1100), np.float32), set()
     for threads in (1, 2, 5, 0):

@@ -62,6 +62,8 @@ PROPERTIES = ["label", "area", "bbox", "axis_major_length", "axis_minor_length",
 
 
 def regionprops(_: str, labels: Any, intensity: Any) -> Callable[[], Any]:
+    if cv2.getNumThreads() > 1:
+        raise NotImplementedError("it uses one thread, so it is timed in that row alone")
     kinds = ["centroid{}", "moments{}_central", "moments{}_hu"]
     moments = [kind.format("" if intensity is None else "_weighted") for kind in kinds]
     table = importlib.import_module("skimage.measure").regionprops_table

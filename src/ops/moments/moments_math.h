@@ -116,7 +116,8 @@ TC_INLINE tc_all_moments tc_finish_moments(tc_rule rule, const tc_cell *cells, d
     tc_cell moved[TC_MOMENTS];
     TC_FOR_EACH_MOMENT(p, q)
     {
-        moved[TC_M(p, q)] = p + q ? tc_mirror_and_double(rule, cells[TC_M(p, q)], p + q) : cells[0];
+        const tc_cell doubled = tc_scale_cell(rule, cells[TC_M(p, q)], 1u << (p + q));
+        moved[TC_M(p, q)] = (p + q) % 2 ? tc_negate_cell(rule, doubled) : doubled;
         /* Sums skip the terms whose factor is zero, but NaN is to reach every moment. */
         const bool undefined = rule == TC_ADD_REALS && isnan(tc_bits_double(cells[0].high));
         all.raw[TC_M(p, q)] = tc_cell_value(rule, undefined ? cells[0] : cells[TC_M(p, q)]) * unit;

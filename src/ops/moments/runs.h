@@ -150,9 +150,9 @@ TC_INLINE tc_tally tc_tally_run(tc_label_plan plan, tc_label_key key, tc_run run
     TC_FOR_EACH_MOMENT(along, across)
     {
         if (across > 0)
-            tally.sums[TC_M_ALONG(run.axis, along, across)] = tc_add_multiple(
-                TC_ADD_INTEGERS, tc_make_cell(0, 0),
-                tally.sums[TC_M_ALONG(run.axis, along, across - 1)], along_x ? run.y : run.x);
+            tally.sums[TC_M_ALONG(run.axis, along, across)] =
+                tc_scale_cell(TC_ADD_INTEGERS, tally.sums[TC_M_ALONG(run.axis, along, across - 1)],
+                              along_x ? run.y : run.x);
     }
     tally.sums[TC_AREA] = tc_make_cell(0, run.length);
     tally.maxima[TC_INVERTED_LEFT] = ~run.x;

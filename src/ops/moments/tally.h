@@ -79,7 +79,7 @@ TC_INLINE tc_u32 tc_home_slot(tc_label_key key, tc_u32 slots)
 TC_INLINE tc_cell tc_make_entry(tc_label_key key, tc_u32 slot)
 {
     const tc_u64 label = tc_label_of_key(key);
-    return tc_make_cell((tc_u64)tc_image_of_key(key) << 32 | label >> 32, label << 32 | slot);
+    return tc_make_cell((tc_u64)tc_image_of_key(key) << 34 | label >> 31, label << 33 | slot);
 }
 
 TC_INLINE tc_u32 tc_slot_of_entry(tc_cell entry)

@@ -110,18 +110,17 @@ TC_INLINE tc_cell tc_add_multiple(tc_rule rule, tc_cell total, tc_cell cell, tc_
 #endif
 }
 
-/* A sum times (-2)^exponent, for an exponent from 1 to 63. */
-TC_INLINE tc_cell tc_mirror_and_double(tc_rule rule, tc_cell cell, int exponent)
+TC_INLINE tc_cell tc_scale_cell(tc_rule rule, tc_cell cell, tc_u32 factor)
 {
-#if TC_HAS_FP64
-    const double factor = (double)((tc_u64)1 << exponent) * (exponent % 2 ? -1 : 1);
+    return tc_add_multiple(rule, tc_make_cell(0, 0), cell, factor);
+}
+
+TC_INLINE tc_cell tc_negate_cell(tc_rule rule, tc_cell cell)
+{
+    const tc_u64 sign = (tc_u64)1 << 63;
     if (rule == TC_ADD_REALS)
-        return tc_make_cell(tc_double_bits(tc_bits_double(cell.high) * factor),
-                            tc_double_bits(tc_bits_double(cell.low) * factor));
-#endif
-    const tc_u64 high = cell.high << exponent | cell.low >> (64 - exponent),
-                 low = cell.low << exponent;
-    return exponent % 2 ? tc_make_cell(~high + (low == 0), 0 - low) : tc_make_cell(high, low);
+        return tc_make_cell(cell.high ^ sign, cell.low ^ sign);
+    return tc_make_cell(~cell.high + (cell.low == 0), 0 - cell.low);
 }
 
 #endif

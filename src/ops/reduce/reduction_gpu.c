@@ -9,7 +9,7 @@
 /* More than this delays the kernel's own first loads. */
 #define PREFETCHED_BYTES 4.5e6
 /* Threads write their results a word at a time, which into host memory is slow for many. */
-#define MOST_DIRECT_BYTES 32768
+#define MOST_DIRECT_BYTES 262144
 #define MOST_HOST_FINISHED 4
 
 typedef struct gpu_job {
