@@ -159,6 +159,12 @@ def test_out_may_have_any_alignment_of_floats(backend):
     assert np.asarray(memory).tolist() == [7, *expected.ravel(), 7]
 
 
+def test_out_may_not_overlap_the_image():
+    out = np.zeros((1, 3780), np.float32)
+    with pytest.raises(ValueError, match="overlaps"):
+        HOG.compute(out.view(np.uint8)[0, -8192:].reshape(128, 64), out=out)
+
+
 @pytest.mark.parametrize("shape", [(32, 32), (127, 64), (128, 63), (1, 1), (0, 0)])
 def test_an_image_smaller_than_the_window_has_no_descriptors(device, shape):
     assert HOG.compute(np.zeros(shape, np.uint8), device=device).shape == (0, 3780)

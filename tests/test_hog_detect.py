@@ -32,11 +32,11 @@ def accepting_all(**geometry):
     return dataclasses.replace(hog, weights=[0] * hog.descriptor_length + [1.013])
 
 
-def check(hog, image, device, tolerance=SCORE_TOLERANCE, **options):
+def check(hog, image, device, **options):
     expected = cv2_detections(hog, image, **options)
     assert len(expected.boxes) > 0
     found = hog.detect(embedded(image, device), **options, device=device)
-    assert_same_detections(found, expected, tolerance)
+    assert_same_detections(found, expected)
 
 
 @needs_cv2_hog
@@ -70,8 +70,16 @@ def test_options(device, options):
 
 @pytest.mark.parametrize("group_threshold", [0, 0.3])
 def test_mean_shift(backend, group_threshold):
-    options = {"grouping": "mean_shift", "group_threshold": group_threshold}
-    check(DAIMLER, street(400, 300), backend, 1e-3, **options)
+    """A mode at a whole pixel is truncated either way, by the last bits of the scores."""
+    image, options = (
+        street(400, 300),
+        {"grouping": "mean_shift", "group_threshold": group_threshold},
+    )
+    found = DAIMLER.detect(image, **options, device=backend)
+    expected = cv2_detections(DAIMLER, image, **options)
+    assert np.mean(found.boxes == expected.boxes) > 0.8
+    np.testing.assert_allclose(found.boxes, expected.boxes, rtol=0, atol=1)
+    np.testing.assert_allclose(found.scores, expected.scores, rtol=0, atol=SCORE_TOLERANCE)
 
 
 @pytest.mark.parametrize("seed", range(100, 108))

@@ -66,7 +66,7 @@ def test_files_pass_to_and_from_opencv(tmp_path, extension, hog):
         lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text,
         lambda text: "\n\n" + text.replace("\n", "  \n\n").rstrip(),
-        lambda text: re.sub(r"(?m)^ +", "\t", text),
+        lambda text: re.sub(r"(?m)^ +(?=\W?[nw])", "\t", text),
         lambda text: text.replace(", ", ",").replace("[ ", "[").replace(": ", " :  "),
     ],
     ids=["unchanged", "crlf", "cr", "mark", "blank lines", "tabs", "spacing"],

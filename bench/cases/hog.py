@@ -165,10 +165,9 @@ CASES: dict[str, Callable[[], Case]] = {
     "descriptors 10000 crops grey": partial(crops, 10_000, 1),
     "descriptors 10000 crops BGR": partial(crops, 10_000, 3),
     "people 1080p grey, stride 4": partial(other, None, 4),
-} | {
-    f"detect 1080p grey, {name}": partial(other, name, options.get("block_stride", 8))
-    for name, (options, _) in GEOMETRIES.items()
 }
+for label, (options, _) in GEOMETRIES.items():
+    CASES[f"detect 1080p grey, {label}"] = partial(other, label, options.get("block_stride", 8))
 
 
 def draw(generator: np.random.Generator) -> tuple[str, Case]:

@@ -85,7 +85,9 @@ class Hog:
     @classmethod
     def people(cls, variant: Literal["default", "daimler"] = "default") -> "Hog":
         """Return one of OpenCV's people detectors: 64 x 128, or Daimler's 48 x 96."""
-        return cls(**cls._fields_of(_detector.people(variant)) | {"sigma": None})
+        fields = cls._fields_of(_detector.people(variant))
+        fields["sigma"] = None
+        return cls(**fields)
 
     @classmethod
     def load(cls, path: Path, name: str | None = None) -> "Hog":

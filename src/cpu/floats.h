@@ -35,21 +35,37 @@ TC_INLINE tc_vf32 tc_vselect_by_sign(tc_vs32 sign, tc_vf32 yes, tc_vf32 no)
 #endif
 }
 
-/* With AVX-512, a root takes the divider as long as forty other instructions take; so it is
- * estimated and refined. One step leaves it a unit in the last place off. Two steps round it
- * correctly for the whole numbers from 0 to 255. `v` is finite, and not subnormal. */
-TC_INLINE tc_vf32 tc_vquick_sqrt_f32(tc_vf32 v, int steps)
+#if TC_X86_LEVEL >= 2
+/* A root from the processor's estimate, which leaves the divider free. `v` is not subnormal. */
+TC_INLINE tc_vf32 tc_vrefined_sqrt_f32(tc_vf32 v, int steps)
 {
 #if TC_X86_LEVEL == 3
-    const tc_vf32 inverse = _mm512_rsqrt14_ps(v + 0x1p-126f), half_inverse = 0.5f * inverse;
+    const tc_vf32 inverse = _mm512_rsqrt14_ps(v + 0x1p-126f);
+#else
+    const tc_vf32 inverse = _mm256_rsqrt_ps(v + 0x1p-126f);
+#endif
     tc_vf32 root = v * inverse;
     for (int i = 0; i < steps; i++)
-        root = _mm512_fmadd_ps(_mm512_fnmadd_ps(root, root, v), half_inverse, root);
+        root = tc_vmad_f32(tc_vmad_f32(-root, root, v), 0.5f * inverse, root);
     return root;
+}
 #else
-    (void)steps;
-    return tc_vsqrt_f32(v);
+#define tc_vrefined_sqrt_f32(v, steps) tc_vsqrt_f32(v)
 #endif
+
+/* At most a unit in the last place off. With AVX-512 the divider takes as long as forty other
+ * instructions. */
+TC_INLINE tc_vf32 tc_vquick_sqrt_f32(tc_vf32 v)
+{
+    return TC_X86_LEVEL == 3 ? tc_vrefined_sqrt_f32(v, 1) : tc_vsqrt_f32(v);
+}
+
+/* Correctly rounded, for the whole numbers from 0 to 255: two steps from any estimate that x86
+ * allows come nearer to those roots than they are to a tie. A loop that takes three roots
+ * together is quickest if one of them spares the divider. */
+TC_INLINE tc_vf32 tc_vsqrt_of_bytes(tc_vf32 v, bool spare_divider)
+{
+    return spare_divider || TC_X86_LEVEL == 3 ? tc_vrefined_sqrt_f32(v, 2) : tc_vsqrt_f32(v);
 }
 
 /* to[4i + j] += pair[i] * weights[j], fused where the instruction set can. */

@@ -306,7 +306,7 @@ TC_INLINE void make_blocks_of(const tc_hog_shape *shape, const tc_hog_cpu_sheet 
     int first = -((down.block - 1) / down.stride), last = 0; /* the rows of blocks that y lies in */
     for (int y = 0; first < tile.rows; y++) {
         sample_row(&rows, top + y + 1);
-        cast_votes(&rows, work.votes);
+        cast_votes(&rows, shape, work.votes);
         tally_row(&work, y, TC_MAX(first, 0), TC_MIN(last, tile.rows - 1));
         for (int j = first; j <= last; j++)
             finish_pairs(&work, j, y - j * down.stride, j >= 0 && j < tile.rows);

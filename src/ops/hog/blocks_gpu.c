@@ -4,10 +4,13 @@
 extern const tc_program tc_hog_usual_blocks_program, tc_hog_gradients_program,
     tc_hog_any_blocks_program;
 
-/* A tile walks one row of cells more than it has rows of blocks, so tall ones waste less; but a
- * small job needs short ones, to give each compute unit this many. */
+/* Tall tiles repeat less work, but a small job needs short ones, to give each compute unit this
+ * many. */
 #define TILES_PER_UNIT 16
 #define FEWEST_TILE_ROWS 2
+
+/* With the sums of the columns, they fit the 32 KB of shared memory that every device has. */
+#define MOST_STAGED_VALUES 3072
 
 static const char *variant_for(const tc_hog_pass *pass)
 {
@@ -74,13 +77,17 @@ static tc_status launch_any_blocks(const tc_hog_gpu_work *work, tc_buffer gradie
     const tc_hog_shape *shape = &work->job->shape;
     const tc_hog_size tile = {tc_hog_blocks_within(shape->x, TC_HOG_ANY_THREADS), 1};
     const int bins = TC_ROUND_UP(TC_MIN(shape->bins, TC_HOG_ANY_MAX_BINS), TC_HOG_ANY_BIN_GRAIN);
+    const int sums = (bins + 1) * TC_HOG_ANY_PITCH, odd_pitch = tile.width | 1;
+    const int staged_pitch = shape->block_length <= MOST_STAGED_VALUES / odd_pitch ? odd_pitch : 0;
     tc_spread tiles;
     TC_TRY(tc_hog_tile_blocks(work->call, work->pass, tile, &tiles));
     tc_launch launch = tc_hog_launch(work, &tiles, &tc_hog_any_blocks_program, "tc_hog_any_blocks",
                                      TC_HOG_ANY_THREADS);
-    launch.dynamic_shared_bytes = (size_t)bins * TC_HOG_ANY_PITCH * sizeof(float);
+    launch.dynamic_shared_bytes =
+        (size_t)(sums + staged_pitch * shape->block_length) * sizeof(float);
     return TC_LAUNCH(work->call->gpu, &launch, TC_HOG_PASS(work, tiles), TC_SCRATCH(gradients),
-                     TC_SCRATCH(work->table), TC_VALUE(tile.width), TC_BUFFER(work->blocks));
+                     TC_SCRATCH(work->table), TC_VALUE(tile.width), TC_VALUE(sums),
+                     TC_VALUE(staged_pitch), TC_BUFFER(work->blocks));
 }
 
 tc_status tc_hog_launch_blocks(const tc_hog_gpu_work *work)

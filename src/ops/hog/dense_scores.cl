@@ -32,7 +32,7 @@ typedef struct products {
 } products;
 
 TC_INLINE void multiply_value(products *sums, const float values[ROWS_READ],
-                              TC_GLOBAL const tc_f32x4 *TC_RESTRICT weights)
+                              TC_GLOBAL const tc_f32x4 *weights)
 {
     TC_UNROLL
     for (int j = 0; j < PATCH_ROWS; j++) {
@@ -49,9 +49,8 @@ TC_INLINE void multiply_value(products *sums, const float values[ROWS_READ],
 }
 
 /* Rows past `last_row` meet zero weights, or belong to no window. */
-TC_INLINE void multiply_patch(products *sums, TC_GLOBAL const float *TC_RESTRICT top,
-                              tc_hog_places places, int last_row, int block_length,
-                              TC_GLOBAL const tc_f32x4 *TC_RESTRICT weights)
+TC_INLINE void multiply_patch(products *sums, TC_GLOBAL const float *top, tc_hog_places places,
+                              int last_row, int block_length, TC_GLOBAL const tc_f32x4 *weights)
 {
     float values[ROWS_READ] = {0};
     TC_NO_UNROLL

@@ -59,7 +59,7 @@ static tc_status on_key(void *state, int depth, tc_hog_text key)
             return TC_FAIL(TC_ERR_FILE, "the key appears twice");
         r->seen[r->field] = true;
     } else if (r->field != UNKNOWN_FIELD) {
-        return TC_FAIL(TC_ERR_FILE, "it holds further keys, or the next one is indented too far");
+        return TC_FAIL(TC_ERR_FILE, "it holds further keys instead of numbers");
     }
     return TC_OK;
 }

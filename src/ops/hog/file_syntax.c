@@ -112,7 +112,7 @@ static tc_status take_scalar(scanner *s, const char *stops, tc_hog_text *out)
 
 static tc_status scan_flow_key(scanner *s, int depth)
 {
-    tc_hog_text key;
+    tc_hog_text key = {0};
     TC_TRY(take_scalar(s, ",:[]{}", &key));
     skip_blanks(s);
     if (!takes(s, ":"))
@@ -128,7 +128,7 @@ static tc_status scan_flow(scanner *s, int depth, int nesting) // NOLINT(misc-no
         take_word(s, "");
     const bool is_map = takes(s, "{");
     if (!is_map && !takes(s, "[")) {
-        tc_hog_text scalar;
+        tc_hog_text scalar = {0};
         TC_TRY(take_scalar(s, ",[]{}", &scalar));
         return s->listener->scalar(s->listener->state, depth, scalar);
     }
@@ -186,7 +186,7 @@ static tc_status open_key(scanner *s, outline *keys, ptrdiff_t indent, tc_hog_te
 }
 
 /* What follows a line's key, if it has one: a tag, a list item's dash, a value or a comment. */
-static tc_status scan_line_values(scanner *s, int depth)
+static tc_status scan_line_values(scanner *s, int depth, bool *any)
 {
     while (!at_end(s) && !sees_any(s, "\r\n#")) {
         if (sees_space(s) || sees(s, "- ") || sees(s, "-\t")) {
@@ -194,13 +194,29 @@ static tc_status scan_line_values(scanner *s, int depth)
         } else if (sees(s, "!")) {
             take_word(s, "");
         } else if (sees_any(s, "[{")) {
+            *any = true;
             TC_TRY(scan_flow(s, depth, 0));
         } else {
-            tc_hog_text scalar;
+            tc_hog_text scalar = {0};
+            *any = true;
             TC_TRY(take_scalar(s, "", &scalar));
             TC_TRY(s->listener->scalar(s->listener->state, depth, scalar));
         }
     }
+    return TC_OK;
+}
+
+static tc_status scan_line(scanner *s, outline *keys, ptrdiff_t indent)
+{
+    tc_hog_text key = {0};
+    const bool has_key = takes_block_key(s, &key);
+    bool has_value = false;
+    if (has_key)
+        TC_TRY(open_key(s, keys, indent, key));
+    TC_TRY(scan_line_values(s, keys->depth, &has_value));
+    /* A key with a value holds no others, however the next is indented: with tabs, for example. */
+    if (has_key && has_value)
+        keys->indents[keys->depth] = PTRDIFF_MAX;
     return TC_OK;
 }
 
@@ -211,13 +227,8 @@ static tc_status scan_yaml(scanner *s)
         const char *line = s->at;
         while (sees_any(s, " \t"))
             s->at++;
-        const ptrdiff_t indent = s->at - line;
-        tc_hog_text key;
-        if (!sees(s, "%") && !sees(s, "---") && !sees(s, "...")) {
-            if (takes_block_key(s, &key))
-                TC_TRY(open_key(s, &keys, indent, key));
-            TC_TRY(scan_line_values(s, keys.depth));
-        }
+        if (!sees(s, "%") && !sees(s, "---") && !sees(s, "..."))
+            TC_TRY(scan_line(s, &keys, s->at - line));
         skip_line(s);
         s->at += !at_end(s);
     }
@@ -230,7 +241,7 @@ static tc_status scan_yaml(scanner *s)
 static tc_status finish_tag(scanner *s, bool *is_empty)
 {
     while (!sees(s, ">") && !sees(s, "/>")) {
-        tc_hog_text value;
+        tc_hog_text value = {0};
         if (at_end(s) || sees(s, "<"))
             return expected(s, ">");
         if (sees_any(s, "\"'"))

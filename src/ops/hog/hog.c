@@ -27,6 +27,21 @@ tc_status tc_hog_block_grid(const tc_hog *hog, int64_t width, int64_t height,
     return describe_grid(TC_HOG_BLOCKS, hog, width, height, scan, out);
 }
 
+static tc_status check_output(const tc_hog_job *job, tc_buffer out)
+{
+    TC_TRY(tc_check_buffer(out, sizeof(float), "out"));
+    const int64_t values = job->windows * (int64_t)tc_hog_window_values(job);
+    const tc_image all = {
+        .pixels = out, .width = values, .height = 1, .channels = 1, .type = TC_F32};
+    const tc_batch images = job->images;
+    for (size_t i = 0; i < tc_batch_shapes(images); i++) {
+        const bool is_stack = images.stacked && images.count > 1 && !tc_is_empty(images.images);
+        const tc_image input = is_stack ? tc_batch_hull(images) : images.images[i];
+        TC_TRY(tc_check_writable(tc_batch_list(&all, 1), "out", tc_batch_list(&input, 1)));
+    }
+    return TC_OK;
+}
+
 static tc_status produce(tc_context *ctx, tc_hog_product product, const tc_hog *hog,
                          tc_batch images, const tc_hog_scan *scan, tc_hog_layout layout,
                          tc_buffer out)
@@ -37,7 +52,7 @@ static tc_status produce(tc_context *ctx, tc_hog_product product, const tc_hog *
     TC_REQUIRE(layout == TC_HOG_BY_COLUMN || layout == TC_HOG_BY_ROW,
                "layout is %d, not a descriptor layout", (int)layout);
     if (job.windows > 0)
-        TC_TRY(tc_check_buffer(out, sizeof(float), "out"));
+        TC_TRY(check_output(&job, out));
     job.layout = layout;
     job.out = out;
 

@@ -2,7 +2,7 @@
  */
 #include "ops/hog/gpu_stages.h"
 
-/* Host images go a few at a time, so that the next are staged while the device works on these. */
+/* Host images go a few at a time, so that the next are uploaded while the device works on these. */
 #define HOST_PORTION_PIXELS 4e6
 #define DEVICE_PORTION_PIXELS 16e6
 
@@ -19,7 +19,9 @@ static tc_status run_pass(void *backend, const tc_hog_pass *pass)
     work->pass = pass;
     tc_gpu_scratch_rewind(gpu, pass->new_images ? work->before_images : work->before_pass);
     if (pass->new_images) {
-        TC_TRY(tc_gpu_input_images(gpu, pass->images, &work->images));
+        const bool whole = pass->images.count == work->job->images.count;
+        TC_TRY(
+            (whole ? tc_gpu_input_images : tc_gpu_next_images)(gpu, pass->images, &work->images));
         work->before_pass = tc_gpu_scratch_mark(gpu);
     }
     TC_TRY(

@@ -85,7 +85,7 @@ TC_INLINE tc_s32 tc_hog_mirror(tc_s32 at, tc_s32 size)
     if (at >= 0 && at < size)
         return at;
     const tc_s32 period = TC_MAX(2 * (size - 1), 1);
-    at = (at < 0 ? -at : at) % period;
+    at = (at % period + period) % period;
     return at < size ? at : period - at;
 }
 

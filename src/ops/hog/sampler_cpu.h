@@ -60,10 +60,10 @@ static void aim_sampler(sampler *rows, const tc_hog_cpu_sheet *sheet, int left)
         rows->first_plain = rows->end_plain = 0;
 }
 
-TC_INLINE void store_pixels(float *to, tc_vs32 pixels, bool gamma)
+TC_INLINE void store_pixels(float *to, int colour, tc_vs32 pixels, bool gamma)
 {
     const tc_vf32 values = tc_vconvert_f32(pixels);
-    tc_vstore_f32(to, gamma ? tc_vquick_sqrt_f32(values, 2) : values);
+    tc_vstore_f32(to, gamma ? tc_vsqrt_of_bytes(values, colour == 1) : values);
 }
 
 TC_INLINE void look_up_columns(const sampler *rows, int colours, const tc_u8 *row, int begin,
@@ -91,7 +91,7 @@ TC_INLINE void convert_row(const sampler *rows, int channels, const tc_u8 *row)
                                                : tc_vload_s32(plain + 4 * x);
         TC_UNROLL
         for (int c = 0; c < colours; c++)
-            store_pixels(values + c * run + x, channels == 1 ? pixels : pixels >> 8 * c & 0xff,
+            store_pixels(values + c * run + x, c, channels == 1 ? pixels : pixels >> 8 * c & 0xff,
                          gamma);
     }
     look_up_columns(rows, colours, row, 0, rows->first_plain);
@@ -142,7 +142,7 @@ TC_INLINE void blend_columns(const sampler *rows, int channels)
         for (int c = 0; c < TC_MIN(channels, MAX_COLOURS); c++) {
             const tc_vs32 sum = tc_vdot2_s16(pair_of(words, c, channels + c), weights) +
                                 (BLEND_BIAS * TC_HOG_TAP_ONE + TC_HOG_TAP_ROUNDING);
-            store_pixels(values + c * run + x, sum >> (2 * TC_HOG_TAP_BITS), gamma);
+            store_pixels(values + c * run + x, c, sum >> (2 * TC_HOG_TAP_BITS), gamma);
         }
     }
 }

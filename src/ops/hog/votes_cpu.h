@@ -57,7 +57,7 @@ TC_INLINE tc_vf32 direction_of(tc_hog_shape shape, tc_vf32 dx, tc_vf32 dy)
     return tc_vmad_f32(factor, t, origin);
 }
 
-/* Leaves each pixel's dx and dy where its votes will be, and the length where its place will be. */
+/* Leaves each pixel's dx and dy where its votes will be, and its energy where its place will be. */
 TC_INLINE void find_gradients(const sampler *rows, int colours, row_votes votes)
 {
     const float *above = rows->values[0] + 1, *middle = rows->values[1] + 1;
@@ -78,13 +78,13 @@ TC_INLINE void find_gradients(const sampler *rows, int colours, row_votes votes)
             dy = c ? tc_vselect_by_sign(wins, down, dy) : down;
             energy = c ? tc_vmax_f32(squares, energy) : squares;
         }
-        tc_vstore_f32(votes.places + x, tc_vquick_sqrt_f32(energy, 1));
+        tc_vstore_f32(votes.places + x, energy);
         tc_vstore_f32(votes.pairs + 2 * x, dx);
         tc_vstore_f32(votes.pairs + 2 * x + LANES, dy);
     }
 }
 
-static void find_directions(const tc_hog_shape *of, row_votes votes)
+TC_INLINE void find_directions(const tc_hog_shape *of, row_votes votes)
 {
     const tc_hog_shape shape = *of;
     for (ptrdiff_t x = 0; x < votes.columns; x += LANES) {
@@ -100,7 +100,8 @@ TC_INLINE void split_votes(const tc_hog_shape *shape, row_votes votes)
     tc_vs32 column_places = tc_viota_s32() * pitch;
     for (ptrdiff_t x = 0; x < votes.columns; x += LANES) {
         float *pairs = votes.pairs + 2 * x;
-        const tc_vf32 length = tc_vload_f32(votes.places + x), direction = tc_vload_f32(pairs);
+        const tc_vf32 length = tc_vquick_sqrt_f32(tc_vload_f32(votes.places + x));
+        const tc_vf32 direction = tc_vload_f32(pairs);
         const tc_vf32 wrapped = tc_vselect_by_sign((tc_vs32)direction, direction + bins, direction);
         const tc_vs32 bin = tc_vtruncate_s32(tc_vmin_f32(wrapped, tc_vsplat_f32(bins - 1)));
         const tc_vf32 upper = length * (wrapped - tc_vconvert_f32(bin));
@@ -111,14 +112,14 @@ TC_INLINE void split_votes(const tc_hog_shape *shape, row_votes votes)
 }
 
 /* Of the middle row in hand. Short loops let the processor overlap their long chains of steps. */
-static void cast_votes(const sampler *rows, row_votes votes)
+TC_INLINE void cast_votes(const sampler *rows, const tc_hog_shape *shape, row_votes votes)
 {
     if (rows->sheet->image.channels == 1)
         find_gradients(rows, 1, votes);
     else
         find_gradients(rows, MAX_COLOURS, votes);
-    find_directions(&rows->sheet->job->shape, votes);
-    split_votes(&rows->sheet->job->shape, votes);
+    find_directions(shape, votes);
+    split_votes(shape, votes);
 }
 
 TC_INLINE void add_votes(row_votes votes, float *sums, tc_quad weights)
