@@ -127,7 +127,7 @@ def test_an_integral_past_two_to_the_32_does_no_harm(backend):
 def test_more_than_two_to_the_31_pixels(backend):
     if backend.startswith("opencl") and not is_real_gpu(backend):
         pytest.skip("too large for OpenCL on a CPU")
-    side, corner = 46_400, 256
+    side, corner = 46_400, 320
     image = np.zeros((side, side), np.uint8)
     image[-200:-40, -240:-40] = wall()
     surf = tercel.Surf(threshold=400, octaves=1, upright=True)
@@ -144,7 +144,7 @@ def test_there_is_no_cap_and_a_limit_keeps_the_strongest(backend):
     side = 4096 if is_real_gpu(backend) else 800
     image, surf = noise((side, side), np.uint8), tercel.Surf(threshold=1)
     keypoints = surf.detect(image, device=backend)
-    assert len(keypoints) > side * side / 100
+    assert len(keypoints) > side * side / 30
     assert_in_opencvs_order(keypoints)
     assert_keypoints_equal(keypoints, np.asarray(surf.detect(image, device="cpu")))
     strongest = dataclasses.replace(surf, limit=1000).extract(image, device=backend)
@@ -154,7 +154,7 @@ def test_there_is_no_cap_and_a_limit_keeps_the_strongest(backend):
 def test_the_list_grows_for_more_keypoints_than_noise_has(device):
     image, surf = blobs(400, 400, 4.3), tercel.Surf(threshold=0)
     keypoints = surf.detect(image, device=device)
-    assert len(keypoints) > image.size / 24 + 256
+    assert len(keypoints) > image.size / 16 + 256
     records, counts = np.empty((len(keypoints), 7), np.float32), np.empty(1, np.int32)
     surf.extract_into(image, keypoints=records, counts=counts, device=device)
     assert_keypoints_equal(tercel.Keypoints(records), np.asarray(keypoints))

@@ -81,7 +81,7 @@ tc_surf_describe(TC_IMAGES_PARAMETERS(tables), TC_GLOBAL tc_surf_tally *tally,
         const assignment next = take_piece(exchange, tally, &cuts);
         if (next.window_class < 0)
             return;
-        const bool is_whole = next.window_class == 0;
+        const bool is_whole = next.window_class < TC_SURF_WHOLE_CLASSES;
         const tc_u32 pieces = next.cut.bands * next.cut.strips;
         const tc_u32 index = is_whole ? next.number : next.number / pieces;
         const tc_surf_errand errand = errands[(tc_u64)next.window_class * capacity + index];

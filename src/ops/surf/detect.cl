@@ -73,9 +73,9 @@ TC_INLINE void fill_cubes(TC_LOCAL tile_memory *memory, tc_surf_table table, tc_
                              (i / 3 % 3 - 1) * TC_SURF_PLANE + i % 3 - 1;
         const tc_surf_node node = node_of(tile, place);
         const bool is_held = node.layer >= TC_MAX(newest - 2, 1) && node.layer <= newest;
-        tc_surf_hessian hessian = {is_held ? plane_of(memory, node.layer)[place % PLANE_NODES] : 0,
-                                   0};
-        if (hessian.response <= threshold || i == TC_SURF_CENTRE) {
+        const float held = is_held ? plane_of(memory, node.layer)[place % PLANE_NODES] : 0;
+        tc_surf_hessian hessian = {held, 0};
+        if (held <= threshold || i == TC_SURF_CENTRE) {
             const tc_surf_filter filter = tc_surf_filter_of(node.octave, node.layer, table.pitch);
             hessian = tc_surf_hessian_at(filter_origin(table, node), &filter);
         }
@@ -110,7 +110,7 @@ TC_INLINE void record_keypoint(TC_LOCAL const tile_memory *memory, tc_surf_node 
     keypoint.image = memory->image;
     const tc_u32 index = tc_atomic_add(&list.tally->census.found, 1u);
     tc_atomic_add(&tc_surf_image_tallies(list.tally)[keypoint.image].found, 1u);
-    if (tc_surf_window_class_of(keypoint.point.size) > 0)
+    if (tc_surf_is_large(keypoint.point.size))
         tc_atomic_add(&list.tally->census.large, 1u);
     if (index < list.capacity)
         list.found[index] = keypoint;

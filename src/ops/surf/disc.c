@@ -55,6 +55,11 @@ static int steps_to_inside(tc_surf_wavelet wavelet, float centre, int64_t extent
 
 bool tc_surf_can_orient(const tc_surf_point *point, const tc_image *image, bool upright)
 {
+    /* Most are further from every edge than their wavelet reaches, which is quick to see. */
+    const float reach = point->size / 2 + 2;
+    if (TC_MIN(point->x, point->y) >= reach && point->x + reach <= (float)image->width &&
+        point->y + reach <= (float)image->height)
+        return true;
     const tc_surf_wavelet wavelet = tc_surf_wavelet_of(point->size);
     if (tc_is_empty(image) || wavelet.side > (float)(TC_MIN(image->width, image->height) + 1))
         return false;

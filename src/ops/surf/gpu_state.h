@@ -25,11 +25,13 @@
 #define TC_SURF_DESCRIBE_THREADS 32
 #define TC_SURF_DESCRIBE_GROUPS 32 /* on a compute unit */
 
-/* Windows are classed by their side. Those of class 0 are taken whole, and the others are large. */
-#define TC_SURF_WINDOW_CLASSES 6
+/* Windows are classed by their side. Those of the first classes are taken whole, and the others are
+ * large. The smallest come last, so that the groups finish at about the same time. */
+#define TC_SURF_WINDOW_CLASSES 7
+#define TC_SURF_WHOLE_CLASSES 2
 
 /* The last class also takes all larger windows. */
-TC_CONSTANT int tc_surf_class_sides[TC_SURF_WINDOW_CLASSES] = {128, 189, 264, 399, 665, 1995};
+TC_CONSTANT int tc_surf_class_sides[TC_SURF_WINDOW_CLASSES] = {64, 128, 189, 264, 399, 665, 1995};
 
 TC_INLINE int tc_surf_window_class_of(float size)
 {
@@ -39,6 +41,11 @@ TC_INLINE int tc_surf_window_class_of(float size)
     for (int i = 0; i < TC_SURF_WINDOW_CLASSES - 1; i++)
         number += side > tc_surf_class_sides[i];
     return number;
+}
+
+TC_INLINE bool tc_surf_is_large(float size)
+{
+    return tc_surf_window_side(size) > tc_surf_class_sides[TC_SURF_WHOLE_CLASSES - 1];
 }
 
 /* A window is cut into `strips` of columns, by bands of as many cells as fit `rows` rows. That

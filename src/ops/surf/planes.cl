@@ -20,18 +20,16 @@ TC_INLINE tc_u32 tc_surf_corner(tc_surf_nodes nodes, tc_u32 x, tc_u32 y)
 #include "ops/surf/peak_math.h"
 
 #define PLANE_NODES (TC_SURF_PLANE * TC_SURF_PLANE)
-#define PLANE_SLACK (TC_SURF_PLANE + 1) /* lets the ring look at neighbours that it has not got */
+#define PLANE_SLACK (TC_SURF_PLANE + 1) /* for the ring's missing neighbours, which are read */
 #define SPOTS_PER_THREAD (PLANE_NODES / TC_SURF_THREADS)
 
-/* Candidates wait in a list until it may not hold another layer's: no two of those are neighbours.
- */
+/* Candidates wait in a list while it has room for another layer's, no two of which are adjacent. */
 #define MAX_CANDIDATES 384
 #define MAX_IN_A_LAYER (TC_SURF_GPU_TILE * TC_SURF_GPU_TILE / 4)
 #define CUBES_AT_ONCE 28
 
 /* Three quarters of all nodes are in the first octave. Its first layers read from a copy, in which
- * every corner is at a constant offset; that spares the addresses, which are a third of the work.
- */
+ * every corner is at a constant offset. Addresses are otherwise a third of the work. */
 #define COPIED_LAYERS 3
 #define COPIED_REACH (4 + 3 * COPIED_LAYERS) /* of their largest filter, from its node */
 #define COPIED_SIDE (TC_SURF_PLANE + 2 * COPIED_REACH + 1)

@@ -3,8 +3,8 @@
 #include "ops/surf/descriptor_math.h"
 #include "ops/surf/job.h"
 
-/* The list of found keypoints starts with room for one in this many pixels. Noise has one in 40. */
-#define PIXELS_PER_KEYPOINT 24
+/* The list of found keypoints starts with room for one in this many pixels. Noise has one in 21. */
+#define PIXELS_PER_KEYPOINT 16
 #define MIN_CAPACITY 256
 
 typedef struct tiling {

@@ -163,7 +163,7 @@ tc_surf_place(TC_GLOBAL tc_surf_tally *tally, TC_GLOBAL const tc_surf_found *fou
 
     const bool described = kept && errands;
     const int window_class = described ? tc_surf_window_class_of(found[index].point.size) : 0;
-    if (window_class > 0) {
+    if (window_class >= TC_SURF_WHOLE_CLASSES) {
         const tc_u32 patch = tc_atomic_add(&tally->patches, 1u);
         patches[patch].slot = errand.target;
         errand.target = patch;

@@ -86,7 +86,7 @@ static tc_status adopt(tc_surf_job *job, tc_surf_found *found)
     tc_gpu *gpu = job->call.gpu;
     job->capacity = job->census.found;
     for (tc_u32 i = 0; i < job->capacity; i++)
-        job->census.large += tc_surf_window_class_of(found[i].point.size) > 0;
+        job->census.large += tc_surf_is_large(found[i].point.size);
     const tc_surf_tally tally = {.census = job->census, .stored = job->capacity};
     TC_TRY(tc_gpu_scratch(gpu, 1, sizeof tally, &job->tally));
     TC_TRY(tc_gpu_copy(gpu, tc_host_buffer(&tally), job->tally, sizeof tally));
@@ -168,8 +168,10 @@ static tc_surf_cuts choose_cuts(const tc_gpu *gpu, tc_u32 keypoints)
     const int64_t groups = groups_to_fill(gpu, TC_SURF_DESCRIBE_GROUPS, INT64_MAX);
     const int64_t share =
         TC_MAX((int64_t)keypoints * PIECE_SAMPLES_PER_KEYPOINT / groups, MIN_PIECE_SAMPLES);
-    tc_surf_cuts cuts = {{{1, tc_surf_class_sides[0] + 1, 1}}};
-    for (int number = 1; number < TC_SURF_WINDOW_CLASSES; number++) {
+    tc_surf_cuts cuts;
+    for (int number = 0; number < TC_SURF_WHOLE_CLASSES; number++)
+        cuts.of_class[number] = (tc_surf_cut){.strips = 1, .bands = 1};
+    for (int number = TC_SURF_WHOLE_CLASSES; number < TC_SURF_WINDOW_CLASSES; number++) {
         const int side = tc_surf_class_sides[number];
         size_t i = 0;
         while (i + 1 < TC_COUNT(choices) &&
