@@ -33,12 +33,12 @@ static tc_status start_job(const tc_call *call, tc_batch src, depth_job *job)
     return TC_OK;
 }
 
-static tc_launch launch_of(const char *kernel, int64_t groups, int threads)
+static tc_launch launch_of(const char *kernel, int64_t groups)
 {
     return (tc_launch){.program = &tc_surf_depth_program,
                        .kernel = kernel,
                        .groups = {groups},
-                       .threads = threads};
+                       .threads = TC_SURF_DEPTH_THREADS};
 }
 
 /* ---- Each image's own range ---- */
@@ -60,8 +60,7 @@ static tc_status find_spans(depth_job *job)
     if (call->gpu) {
         tc_gpu_images src;
         TC_TRY(tc_gpu_input_images(call->gpu, job->src, &src));
-        const int threads = TC_SURF_SPAN_THREADS(tc_gpu_traits_of(call->gpu)->max_group);
-        const tc_launch launch = launch_of("tc_surf_find_spans", (int64_t)job->src.count, threads);
+        const tc_launch launch = launch_of("tc_surf_find_spans", (int64_t)job->src.count);
         return TC_LAUNCH(call->gpu, &launch, TC_IMAGES(src), TC_VALUE(job->format),
                          TC_BUFFER(job->spans));
     }
@@ -110,7 +109,7 @@ static int64_t count_parts(const void *argument, size_t index)
     const tc_image image = tc_batch_image(job->dst, index);
     if (job->call->gpu)
         return TC_CEIL_DIV(tc_row_bytes(&image) * image.height,
-                           (int64_t)TC_SURF_MAP_THREADS * TC_SURF_VALUES_PER_THREAD);
+                           (int64_t)TC_SURF_DEPTH_THREADS * TC_SURF_VALUES_PER_THREAD);
     return tc_is_empty(&image) ? 0 : TC_CEIL_DIV(image.height, ROWS_PER_TASK);
 }
 
@@ -136,8 +135,7 @@ static tc_status map_on_gpu(depth_job *job)
     tc_gpu_images src, dst;
     TC_TRY(tc_gpu_input_images(gpu, job->src, &src));
     TC_TRY(tc_gpu_output_images(gpu, job->dst, &dst));
-    const tc_launch launch =
-        launch_of("tc_surf_map_levels", job->parts.parts.count, TC_SURF_MAP_THREADS);
+    const tc_launch launch = launch_of("tc_surf_map_levels", job->parts.parts.count);
     return TC_LAUNCH(gpu, &launch, TC_IMAGES(src), TC_VALUE(job->format), TC_SPREAD(job->parts),
                      TC_SCRATCH(job->spans), TC_VALUE(job->span), TC_IMAGES(dst));
 }

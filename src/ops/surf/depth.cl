@@ -3,18 +3,18 @@
 #include "gpu/dialect.h"
 #include "ops/surf/depth_math.h"
 
-#define SPAN_THREADS TC_SURF_SPAN_THREADS(TC_MAX_GROUP)
-#define KEYS_PER_THREAD (TC_SURF_SAMPLES / SPAN_THREADS)
+#define KEYS_PER_THREAD (TC_SURF_SAMPLES / TC_SURF_DEPTH_THREADS)
 
 /* A group for each image. */
-TC_KERNEL(SPAN_THREADS)
+TC_KERNEL(TC_SURF_DEPTH_THREADS)
 tc_surf_find_spans(TC_IMAGES_PARAMETERS(src), tc_surf_format format, TC_BUFFER_PARAMETERS(spans))
 {
-    TC_EXCHANGE(exchange, SPAN_THREADS);
+    TC_EXCHANGE(exchange, TC_SURF_DEPTH_THREADS);
     const tc_view view = TC_VIEW(src, tc_group_x());
     tc_u32 keys[KEYS_PER_THREAD], present = 0;
     int count = 0;
-    for (int sample = tc_thread(); sample < tc_surf_sample_count(view); sample += SPAN_THREADS)
+    for (int sample = tc_thread(); sample < tc_surf_sample_count(view);
+         sample += TC_SURF_DEPTH_THREADS)
         keys[count++] = tc_surf_sample_key(src_base, view, format, sample);
     for (int i = 0; i < count; i++)
         present += keys[i] != TC_SURF_NO_KEY;
@@ -30,7 +30,7 @@ tc_surf_find_spans(TC_IMAGES_PARAMETERS(src), tc_surf_format format, TC_BUFFER_P
 
 /* Each image takes its own of `spans`, or `span` if there are none. The images of `dst` are packed,
  * aligned and padded to a word, so a thread writes one word wherever the rows end. */
-TC_KERNEL(TC_SURF_MAP_THREADS)
+TC_KERNEL(TC_SURF_DEPTH_THREADS)
 tc_surf_map_levels(TC_IMAGES_PARAMETERS(src), tc_surf_format format, TC_SPREAD_PARAMETERS(parts),
                    TC_GLOBAL const tc_surf_span *spans, tc_surf_span span,
                    TC_IMAGES_PARAMETERS(dst))
@@ -38,7 +38,7 @@ tc_surf_map_levels(TC_IMAGES_PARAMETERS(src), tc_surf_format format, TC_SPREAD_P
     const tc_part part = TC_PART(parts, tc_group_x());
     const tc_view view = TC_VIEW(src, part.image);
     const tc_surf_mapping mapping = tc_surf_mapping_of(spans ? spans[part.image] : span);
-    const tc_s64 word = (tc_s64)part.index * TC_SURF_MAP_THREADS + tc_thread();
+    const tc_s64 word = (tc_s64)part.index * TC_SURF_DEPTH_THREADS + tc_thread();
     const int row_values = view.width * format.channels;
     tc_s64 y = word * TC_SURF_VALUES_PER_THREAD / row_values;
     int x = (int)(word * TC_SURF_VALUES_PER_THREAD - y * row_values);

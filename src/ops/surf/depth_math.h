@@ -4,9 +4,7 @@
 
 #include "gpu/arguments.h"
 
-/* One group finds an image's range, so it is as large as the device allows. */
-#define TC_SURF_SPAN_THREADS(max_group) ((max_group) >= 1024 ? 1024 : 256)
-#define TC_SURF_MAP_THREADS 256
+#define TC_SURF_DEPTH_THREADS 256
 #define TC_SURF_VALUES_PER_THREAD 4
 
 /* The types that are mapped, under numbers that kernels know too. */
