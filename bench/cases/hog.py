@@ -98,7 +98,7 @@ def unlisted(image: Pixels, geometry: str | None, stride: int) -> Case:
 
 
 def other(geometry: str | None, stride: int) -> Case:
-    return unlisted(street("street_1080p", 1), geometry, stride)
+    return unlisted(street("street_576p", 1), geometry, stride)
 
 
 def from_host() -> Case:
@@ -164,10 +164,10 @@ CASES: dict[str, Callable[[], Case]] = {
     "descriptors 1080p grey": all_windows,
     "descriptors 10000 crops grey": partial(crops, 10_000, 1),
     "descriptors 10000 crops BGR": partial(crops, 10_000, 3),
-    "people 1080p grey, stride 4": partial(other, None, 4),
+    "people 576p grey, stride 4": partial(other, None, 4),
 }
 for label, (options, _) in GEOMETRIES.items():
-    CASES[f"detect 1080p grey, {label}"] = partial(other, label, options.get("block_stride", 8))
+    CASES[f"detect 576p grey, {label}"] = partial(other, label, options.get("block_stride", 8))
 
 
 def draw(generator: np.random.Generator) -> tuple[str, Case]:

@@ -10,7 +10,8 @@
 #define SEAT_SLOTS 2
 #define SEATS_PER_TALLY (SLOTS / SEAT_SLOTS)
 
-#define FOLD_VECTORS TC_CEIL_DIV(SLOTS *(TC_HOG_USUAL_BINS + 1), LANES)
+/* Cells are summed in pieces that hold a column of the usual bins. */
+#define FOLD_VECTORS TC_CEIL_DIV((TC_HOG_USUAL_BINS + 1) * SLOTS, LANES)
 #define FOLD_FLOATS ((ptrdiff_t)FOLD_VECTORS * LANES)
 
 typedef struct tally {

@@ -30,8 +30,9 @@ static tc_hog_row_weights row_weights_of(const tc_hog *hog)
 static tc_hog_size usual_tile(const tc_hog_gpu_work *work)
 {
     const int tiles = tc_gpu_traits_of(work->call->gpu)->compute_units * TILES_PER_UNIT;
-    const double rows = ceil(tc_hog_pass_blocks(work->pass) / TC_HOG_USUAL_TILE_COLUMNS / tiles);
-    return (tc_hog_size){TC_HOG_USUAL_TILE_COLUMNS,
+    const int columns = TC_HOG_USUAL_TILE_COLUMNS;
+    const double rows = ceil(tc_hog_pass_blocks(work->pass) / columns / tiles);
+    return (tc_hog_size){columns,
                          (int32_t)TC_CLAMP(rows, FEWEST_TILE_ROWS, TC_HOG_WALK_MAX_STEPS - 1)};
 }
 
