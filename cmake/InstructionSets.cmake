@@ -7,6 +7,16 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vnni)
 endif()
 
+set(TERCEL_ONLY_ISA "" CACHE STRING "For quick test builds: the one instruction set to compile")
+mark_as_advanced(TERCEL_ONLY_ISA)
+if(TERCEL_ONLY_ISA)
+  set(TERCEL_ISAS ${TERCEL_ONLY_ISA})
+endif()
+list(LENGTH TERCEL_ISAS isa_count)
+if(isa_count EQUAL 1)
+  add_compile_definitions(TC_ONLY_ISA=_${TERCEL_ISAS})
+endif()
+
 # Compiles `source` through a generated file that first defines the given NAME=VALUE macros.
 function(tercel_add_instance source name macros flags)
   list(TRANSFORM macros REPLACE "(.*)=(.*)" "#define \\1 \\2\n")

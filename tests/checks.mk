@@ -5,6 +5,8 @@ export POCL_WORK_GROUP_SPECIALIZATION := 0
 
 C_TESTS := tests/c/tercel_tests
 LESSER := fp64,atomics64,ptx,large-groups
+# ISA=avx2, say, builds the C tests for that instruction set alone, in half the time.
+CPU = cpu$(if $(ISA),:$(ISA))
 FUZZ_SECONDS ?= 600
 
 .PHONY: test-asan test-tsan test-oclgrind test-lesser-gpus test-clang test-aarch64 test-slow \
@@ -12,7 +14,8 @@ FUZZ_SECONDS ?= 600
 
 # $(call build_c_tests,FOLDER,OPTIONS) builds the library and the C tests alone, without CUDA.
 define build_c_tests
-	$(CONFIGURE) -B $(1) -DTERCEL_TESTS=ON -DTERCEL_TOOL=OFF -DTERCEL_CUDA=OFF $(2)
+	$(CONFIGURE) -B $(1) -DTERCEL_TESTS=ON -DTERCEL_TOOL=OFF -DTERCEL_CUDA=OFF \
+		-DTERCEL_ONLY_ISA=$(ISA) $(2)
 	cmake --build $(1) -j $(JOBS) --target tercel_tests
 endef
 sanitized = -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-O1 -g1 -DTC_SANITIZED -fsanitize=$(1) -fno-sanitize-recover=all'
@@ -20,14 +23,14 @@ sanitized = -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-O1 -g1 -DTC_SANITIZ
 test-asan:
 	@scripts/install-packages build test
 	$(call build_c_tests,build-asan,$(call sanitized,address -fsanitize=undefined))
-	ASAN_OPTIONS=allocator_may_return_null=1 build-asan/$(C_TESTS) -d cpu
+	ASAN_OPTIONS=allocator_may_return_null=1 build-asan/$(C_TESTS) -d $(CPU)
 	ASAN_OPTIONS=allocator_may_return_null=1:use_sigaltstack=0 TERCEL_CACHE_DIR= \
 		LSAN_OPTIONS=suppressions=$(CURDIR)/tests/c/driver_leaks.txt build-asan/$(C_TESTS) -d opencl
 
 test-tsan:
 	@scripts/install-packages build
 	$(call build_c_tests,build-tsan,$(call sanitized,thread))
-	TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1 setarch -R build-tsan/$(C_TESTS) -d cpu
+	TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1 setarch -R build-tsan/$(C_TESTS) -d $(CPU)
 
 test-oclgrind: develop
 	@scripts/install-packages sanitize
@@ -45,13 +48,13 @@ test-lesser-gpus: develop
 test-clang:
 	@scripts/install-packages build test
 	$(call build_c_tests,build-clang,-DCMAKE_C_COMPILER=clang)
-	build-clang/$(C_TESTS) -d cpu
+	build-clang/$(C_TESTS) -d $(CPU)
 
 test-aarch64:
 	@scripts/install-packages build aarch64
 	$(call build_c_tests,build-aarch64,-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 		-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc)
-	qemu-aarch64 -L /usr/aarch64-linux-gnu build-aarch64/$(C_TESTS) -d cpu
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build-aarch64/$(C_TESTS) -d $(CPU)
 
 test-slow: develop
 	$(WITH_PACKAGE) -m pytest -m slow $(PYTEST_OPTIONS)

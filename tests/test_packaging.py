@@ -19,6 +19,7 @@ FATBIN_MAGIC = bytes.fromhex("50ed55ba")
 
 # The least that still goes through nvcc.
 QUICK = ["-Ccmake.define.TERCEL_CUDA_ARCHITECTURES=75-virtual", "-Ccmake.build-type=MinSizeRel"]
+QUICK += ["-Ccmake.define.TERCEL_ONLY_ISA=baseline"]
 
 pytestmark = pytest.mark.skipif(
     not (BUILD / "CMakeCache.txt").exists(), reason="needs a machine that builds tercel"

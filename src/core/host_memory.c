@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/portable.h"
+#include "core/system.h"
 
 void *tc_host_allocate(size_t count, size_t item_bytes)
 {
@@ -14,6 +15,7 @@ void *tc_host_allocate(size_t count, size_t item_bytes)
                              (double)count * (double)item_bytes);
         return NULL;
     }
+    tc_prefer_huge_pages(memory, bytes);
     return memory;
 }
 

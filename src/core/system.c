@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -55,6 +56,13 @@ int tc_usable_cpus(void)
 uint64_t tc_physical_memory_bytes(void)
 {
     return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+void tc_prefer_huge_pages(void *memory, size_t bytes)
+{
+    const size_t huge_page = (size_t)2 << 20, head = -(uintptr_t)memory % huge_page;
+    if (bytes >= 2 * huge_page)
+        madvise((char *)memory + head, (bytes - head) / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
 int64_t tc_nanoseconds(void)

@@ -29,6 +29,9 @@ int tc_usable_cpus(void);
 
 uint64_t tc_physical_memory_bytes(void);
 
+/* For large blocks, whose first use otherwise costs more in page faults than in work. */
+void tc_prefer_huge_pages(void *memory, size_t bytes);
+
 /* A monotonic clock. */
 int64_t tc_nanoseconds(void);
 

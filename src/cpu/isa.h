@@ -27,13 +27,15 @@ void tc_processor_name(char *name, size_t size);
 
 #define TC_ISA_NAME(name) TC_PASTE(name, TC_ISA_SUFFIX)
 
-#if defined(__x86_64__)
+#if !defined(TC_ONLY_ISA)
 #define TC_ISA_DECLARE(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
-#define TC_ISA_PICK(isa, name) \
-    ((isa) == TC_ISA_AVX512 ? &name##_avx512 : (isa) == TC_ISA_AVX2 ? &name##_avx2 : &name##_baseline)
+#define TC_ISA_PICK(isa, name)               \
+    ((isa) == TC_ISA_AVX512 ? &name##_avx512 \
+     : (isa) == TC_ISA_AVX2 ? &name##_avx2   \
+                            : &name##_baseline)
 #else
-#define TC_ISA_DECLARE(type, name) extern const type name##_baseline
-#define TC_ISA_PICK(isa, name) ((void)(isa), &name##_baseline)
+#define TC_ISA_DECLARE(type, name) extern const type TC_PASTE(name, TC_ONLY_ISA)
+#define TC_ISA_PICK(isa, name) ((void)(isa), &TC_PASTE(name, TC_ONLY_ISA))
 #endif
 
 #endif
