@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.arrays import embedded, noise
 
 import tercel
+from support.arrays import embedded, noise
 
 CODES = {"bgr": cv2.COLOR_BGR2GRAY, "rgb": cv2.COLOR_RGB2GRAY}
 sizes = st.tuples(st.integers(1, 40), st.integers(1, 300))

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import tercel
 from support.arrays import embedded, noise
 from support.data import photo
 from support.fp64 import skip_without_fp64
-
-import tercel
 
 TABLE_TYPES = {
     "uint8": ["int32", "uint32", "int64", "float32", "float64"],

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import tercel
 from support.arrays import embedded, noise
 from support.data import photo
 from support.fp64 import skip_without_fp64
-
-import tercel
 
 TYPES = ["uint8", "uint16", "int16", "float32", "float64"]
 #: How far a result may lie from the true mean, for the values that `noise` makes.

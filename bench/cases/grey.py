@@ -10,6 +10,7 @@ import numpy as np
 import tercel
 from bench.case import Case, one_pass_target
 from bench.photos import noise
+from bench.warm import warmed
 
 
 def _opencv(_: str, image: Any) -> Callable[[], Any]:
@@ -23,7 +24,7 @@ def grey(width: int, height: int, channels: int = 3, dtype: str = "uint8") -> Ca
 
     def bind(device: str, placed: Any) -> Callable[[], Any]:
         out = tercel.empty((height, width), dtype, device=device)
-        return partial(tercel.grey, placed, out=out, device=device)
+        return warmed(partial(tercel.grey, placed, out=out, device=device))
 
     return Case(
         inputs=[image],

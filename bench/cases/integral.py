@@ -12,6 +12,7 @@ import tercel
 from bench import npp
 from bench.case import Case, one_pass_target
 from bench.photos import noise
+from bench.warm import warmed
 
 
 def _opencv(_: str, image: Any) -> Callable[[], Any]:
@@ -45,7 +46,7 @@ def integral(shape: tuple[int, ...], dtype: str = "uint8", count: int = 0) -> Ca
 
     def bind(device: str, placed: Any) -> Callable[[], Any]:
         out = tercel.empty(table_shape, table_type, device=device)
-        return partial(tercel.integral, placed, layout=layout, out=out, device=device)
+        return warmed(partial(tercel.integral, placed, layout=layout, out=out, device=device))
 
     peers = {"cv2": _opencv, "npp": _npp, "torch": _cumulative_sums, "cupy": _cumulative_sums}
     return Case(

@@ -12,6 +12,7 @@ import tercel
 from bench import npp
 from bench.case import Case, one_pass_target
 from bench.photos import noise
+from bench.warm import warmed
 
 Size = tuple[int, int]
 NPP_TYPES = {"uint8": "8u", "uint16": "16u", "int16": "16s", "float32": "32f", "float64": "64f"}
@@ -72,7 +73,7 @@ def single(
 
     def bind(device: str, image: Any) -> Callable[[], Any]:
         out = tercel.empty(_shape(size, channels), dtype, device=device)
-        return partial(tercel.resize_area, image, out=out, device=device)
+        return warmed(partial(tercel.resize_area, image, out=out, device=device))
 
     return Case(
         inputs=[frame],
@@ -102,7 +103,7 @@ def batch(count: int, size: Size, mixed: bool) -> Case:
     def bind(device: str, placed: Any) -> Callable[[], Any]:
         out = tercel.empty((count, size[1], size[0]), "uint8", device=device)
         layout: Any = None if mixed else "nhw"
-        return partial(tercel.resize_area, placed, layout=layout, out=out, device=device)
+        return warmed(partial(tercel.resize_area, placed, layout=layout, out=out, device=device))
 
     return Case(
         inputs=[images],

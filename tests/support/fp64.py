@@ -10,5 +10,6 @@ def skip_without_fp64(device):
     try:
         tercel.integral(np.zeros((0, 0)), device=device)
     except TypeError as refusal:
-        assert "fp64" in str(refusal)
+        if "fp64" not in str(refusal):
+            raise
         pytest.skip(str(refusal))

@@ -1,8 +1,6 @@
 #include "ops/integral/integral.h"
 #include "ops/integral/integral_plan.h"
 #include "runtime/spread.h"
-#include <stdlib.h>
-#define TUNE(name, value) (getenv(#name) ? atoi(getenv(#name)) : (value))
 
 extern const tc_program tc_integral_program;
 
@@ -11,7 +9,7 @@ extern const tc_program tc_integral_program;
 /* This many steps in turn are quicker than the launch that cutting an image into bands needs. */
 #define UNCUT_STEPS 2
 /* Up to this many tiles in a line, each adds up the edges before it sooner than a launch would. */
-#define MAX_UNSCANNED TUNE(RZ_SCAN, 40)
+#define MAX_UNSCANNED 40
 
 typedef struct tiled_batch {
     const tc_integral_job *job;
@@ -38,8 +36,7 @@ static void choose_strips(const tc_gpu *gpu, tiled_batch *batch)
     int64_t widest = 0;
     for (size_t i = 0; i < batch->shapes; i++)
         widest = TC_MAX(widest, table_columns(batch, i));
-    batch->threads =
-        (int)TC_MIN(TC_ROUND_UP(widest, WARP), TUNE(RZ_T, TC_MAX_TILE_THREADS(batch->sum_bytes)));
+    batch->threads = (int)TC_MIN(TC_ROUND_UP(widest, WARP), TC_MAX_TILE_THREADS(batch->sum_bytes));
     /* Some drivers compile a kernel anew for each size of group, so only NVIDIA's gets several. */
     if (!tc_gpu_traits_of(gpu)->ptx)
         batch->threads = TC_MAX_TILE_THREADS(batch->sum_bytes);
@@ -63,8 +60,7 @@ static tc_integral_tiling tile_image(const tiled_batch *batch, size_t image, dou
         1 + TC_CEIL_DIV(TC_MAX(columns - batch->threads, 0), batch->plan.strip_columns);
     const int64_t steps = TC_MAX(TC_CEIL_DIV(height, TC_STEP_ROWS), 1);
     const bool uncut = strips == 1 && (double)steps <= fmax(UNCUT_STEPS, share / 2);
-    const int64_t band_steps =
-        uncut ? steps : TC_MAX(TUNE(RZ_STEPS, 1), TC_CEIL_DIV(steps, TC_MAX_BANDS));
+    const int64_t band_steps = uncut ? steps : TC_CEIL_DIV(steps, TC_MAX_BANDS);
     const int64_t bands = TC_CEIL_DIV(steps, band_steps);
     return (tc_integral_tiling){
         .slice_edges =
@@ -138,8 +134,7 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
     if (edge_count > 0) {
         TC_TRY(tc_gpu_scratch(gpu, edge_count, (size_t)batch->sum_bytes, &edges));
         tc_launch first = launch;
-        if (job->sum_type == TC_U32 && job->term == TC_TERM_VALUE && batch->plan.channels == 1 &&
-            TUNE(RZ_B, 1)) {
+        if (job->sum_type == TC_U32 && job->term == TC_TERM_VALUE && batch->plan.channels == 1) {
             first.kernel = "tc_integral_sum_byte_tiles";
             first.threads = TC_BYTE_THREADS;
             first.dynamic_shared_bytes = 0;

@@ -1,5 +1,5 @@
 set(types u8 u16 s16 f32 f64)
 tercel_add_sources(resize.c resize_plan.c resize_cpu.c resize_gpu.c
   PER_ISA resize_loops.c VARIANTS ${types})
-tercel_add_kernels(resize resize.cl VARIANTS ${types} u8.s f32.s)
+tercel_add_kernels(resize resize.cl VARIANTS ${types})
 tercel_add_kernels(halve halve.cl)

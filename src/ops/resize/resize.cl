@@ -7,20 +7,8 @@
     TC_IMAGES_PARAMETERS(dst), tc_resize_batch batch, TC_GLOBAL const tc_resize_tiling *tilings, \
         TC_GLOBAL tc_real *piece_sums, TC_SPREAD_PARAMETERS(groups)
 
-TC_INLINE void prefetch_chunks(TC_GLOBAL const tc_u8 *src_base, TC_LOCAL const layout *in)
-{
-    const tile t = in->tile;
-    const tc_s64 last = in->rows[t.height - 1].tail;
-    if (t.skewed || t.chunks == 0 || t.src_stride <= 0)
-        return;
-    TC_GLOBAL const tc_u8 *column = src_base + t.origin + t.first_chunk * TC_CHUNK_BYTES;
-    for (tc_s64 row = in->rows[0].head + tc_thread() * t.src_stride; row <= last;
-         row += THREADS * t.src_stride)
-        tc_prefetch_range(column + row, t.chunks * TC_CHUNK_BYTES);
-}
-
 TC_INLINE void sum_chunks(TC_GLOBAL const tc_u8 *src_base, TC_LOCAL const layout *in,
-                          load_kind kind, TC_LOCAL quad *slots)
+                          load_kind kind, int at_once, TC_LOCAL quad *slots)
 {
     const tile t = in->tile;
     const tc_u32 row = (tc_u32)tc_thread() % TC_QUAD;
@@ -30,7 +18,7 @@ TC_INLINE void sum_chunks(TC_GLOBAL const tc_u8 *src_base, TC_LOCAL const layout
                      chunk = t.first_chunk + i - down * t.chunks;
         column_sum sums[CHUNK_VALUES];
         sum_down(src_base + t.origin + chunk * TC_CHUNK_BYTES, t.src_stride,
-                 in->rows[down * TC_QUAD + row], kind, sums);
+                 in->rows[down * TC_QUAD + row], kind, at_once, sums);
         TC_LOCAL quad *to = slots + down * t.quad_slots + chunk * SLOTS_PER_CHUNK;
         TC_UNROLL
         for (int v = 0; v < CHUNK_VALUES; v++)
@@ -161,43 +149,54 @@ TC_INLINE int store_plain_quads(TC_LOCAL const layout *in, TC_LOCAL const quad *
     return row;
 }
 
-TC_KERNEL_FITTING(THREADS, TC_RESIZE_GROUPS_PER_UNIT)
-tc_resize_tiles(TC_IMAGES_PARAMETERS(src), PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
+TC_INLINE void make_tile(TC_IMAGES_PARAMETERS(src), PARAMETERS, int at_once,
+                         TC_LOCAL layout *laid_out, TC_LOCAL quad *slots)
 {
-    TC_DYNAMIC_SHARED(shared);
-    TC_SHARED layout laid_out;
-    TC_LOCAL quad *slots = (TC_LOCAL quad *)shared;
     const tc_part part = TC_PART(groups, tc_group_x());
     /* Two copies, so that the usual one reads straight from the kernel's arguments. */
     if (batch.listed | src_views.listed | dst_views.listed)
-        lay_out_tile(&laid_out, tiling_of(batch, tilings, part.image), batch,
+        lay_out_tile(laid_out, tiling_of(batch, tilings, part.image), batch,
                      TC_VIEW(src, part.image), TC_VIEW(dst, part.image), part);
     else
-        lay_out_tile(&laid_out, batch.first, batch, TC_VIEW(src, part.image),
+        lay_out_tile(laid_out, batch.first, batch, TC_VIEW(src, part.image),
                      TC_VIEW(dst, part.image), part);
     tc_barrier();
-    if (tc_group_x() < batch.early_groups)
-        prefetch_chunks(src_base, &laid_out);
     tc_await_previous_kernel();
 
-    if (laid_out.tile.skewed)
-        sum_chunks(src_base, &laid_out, SKEWED_CHUNK, slots);
+    if (laid_out->tile.skewed)
+        sum_chunks(src_base, laid_out, SKEWED_CHUNK, 2, slots);
     else
-        sum_chunks(src_base, &laid_out, ALIGNED_CHUNK, slots);
-    sum_singles(src_base, &laid_out, slots);
+        sum_chunks(src_base, laid_out, ALIGNED_CHUNK, at_once, slots);
+    sum_singles(src_base, laid_out, slots);
     tc_barrier();
 
-    int row = store_plain_quads(&laid_out, slots, batch.channels, dst_base);
+    int row = store_plain_quads(laid_out, slots, batch.channels, dst_base);
     tc_warp_barrier(); /* keeps what the rest needs out of the plain quads' registers */
     TC_NO_UNROLL
-    for (; row < laid_out.tile.height; row += laid_out.tile.row_step) {
-        const tile t = laid_out.tile;
-        const share mine = laid_out.shares[tc_thread()];
+    for (; row < laid_out->tile.height; row += laid_out->tile.row_step) {
+        const tile t = laid_out->tile;
+        const share mine = laid_out->shares[tc_thread()];
         const quad sums = sum_along(slots + row / TC_QUAD * t.quad_slots, mine, batch.channels);
         store_quad(TARGET(t.image), batch.channels * t.x + mine.value, t.y + row, t.height - row,
                    sums);
     }
 }
+
+#define DEFINE_TILE_KERNEL(name, groups_per_unit, at_once)                                        \
+    TC_KERNEL_FITTING(THREADS, groups_per_unit)                                                   \
+    name(TC_IMAGES_PARAMETERS(src), PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))               \
+    {                                                                                             \
+        TC_DYNAMIC_SHARED(shared);                                                                \
+        TC_SHARED layout laid_out;                                                                \
+        make_tile(src_base, src_views, src_table, dst_base, dst_views, dst_table, batch, tilings, \
+                  piece_sums, groups_parts, groups_starts, at_once, &laid_out,                    \
+                  (TC_LOCAL quad *)shared);                                                       \
+    }
+
+DEFINE_TILE_KERNEL(tc_resize_tiles, TC_RESIZE_GROUPS_PER_UNIT, TC_MIDDLES_AT_ONCE)
+#if TC_PTX && defined(TC_VARIANT_u8)
+DEFINE_TILE_KERNEL(tc_resize_deep_tiles, 6, DEEP_MIDDLES)
+#endif
 
 /* With many channels, neighbouring threads read neighbouring values without any tile. */
 TC_KERNEL(THREADS) tc_resize_wide_pixels(TC_IMAGES_PARAMETERS(src), PARAMETERS)

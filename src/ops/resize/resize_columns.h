@@ -10,8 +10,7 @@
 #include "ops/resize/resize_tiles.h"
 
 #define CHUNK_VALUES (TC_CHUNK_BYTES / TC_PIXEL_BYTES)
-/* Rows between the head and the tail whose loads are under way at once. */
-#define MIDDLES_AT_ONCE 4
+#define DEEP_MIDDLES (2 * TC_MIDDLES_AT_ONCE)
 #define CHUNK_WORDS (TC_CHUNK_BYTES / 4)
 /* An unaligned chunk of narrow pixels is cut from the words around it, which reach this far. */
 #define SKEW_VALUES (TC_PIXEL_BYTES < 4 ? 4 / TC_PIXEL_BYTES : 0)
@@ -183,11 +182,7 @@ TC_INLINE loaded_row load_row(TC_GLOBAL const tc_u8 *at, load_kind kind, bool wa
     if (!wanted)
         return row;
     if (kind == ALIGNED_CHUNK) {
-#ifdef TC_VARIANT_s
         const tc_u32x4 chunk = tc_stream_u32x4(at);
-#else
-        const tc_u32x4 chunk = *(TC_GLOBAL const tc_u32x4 *)at;
-#endif
         row.words[0] = chunk.x, row.words[1] = chunk.y, row.words[2] = chunk.z,
         row.words[3] = chunk.w;
     } else if (TC_PIXEL_BYTES < 4 && kind == ONE_VALUE) {
@@ -211,12 +206,12 @@ TC_INLINE void straighten_row(loaded_row *row, TC_GLOBAL const tc_u8 *at, load_k
             tc_funnel_right(row->words[i], row->words[i + 1], 8 * ((tc_u32)(size_t)at & 3));
 }
 
-/* Sums the values at `column` bytes from the source's base, in COLUMN_UNITs. */
+/* Sums the values at `column` bytes from the source's base, in COLUMN_UNITs. The loads of
+ * `at_once` middle rows are under way together. */
 TC_INLINE void sum_down(TC_GLOBAL const tc_u8 *column, tc_s64 stride, source_rows rows,
-                        load_kind kind, column_sum *sums)
+                        load_kind kind, int at_once, column_sum *sums)
 {
     const int values = kind == ONE_VALUE ? 1 : CHUNK_VALUES;
-    const int at_once = kind == SKEWED_CHUNK ? 2 : MIDDLES_AT_ONCE;
     TC_GLOBAL const tc_u8 *at = column + rows.head;
     loaded_row head = load_row(at, kind, true), tail = load_row(column + rows.tail, kind, true);
     if (rows.middles <= 0) {
@@ -225,7 +220,7 @@ TC_INLINE void sum_down(TC_GLOBAL const tc_u8 *column, tc_s64 stride, source_row
         start_columns(sums, values, head.words, tail.words, rows.weights);
         return;
     }
-    loaded_row middles[MIDDLES_AT_ONCE];
+    loaded_row middles[DEEP_MIDDLES];
     TC_UNROLL
     for (int i = 0; i < at_once; i++)
         middles[i] = load_row(at + (i + 1) * stride, kind, i == 0 || i < rows.middles);
@@ -256,7 +251,7 @@ TC_INLINE void sum_down(TC_GLOBAL const tc_u8 *column, tc_s64 stride, source_row
 TC_INLINE tc_real sum_column(TC_GLOBAL const tc_u8 *column, tc_s64 stride, source_rows rows)
 {
     column_sum sum;
-    sum_down(column, stride, rows, ONE_VALUE, &sum);
+    sum_down(column, stride, rows, ONE_VALUE, TC_MIDDLES_AT_ONCE, &sum);
     return COLUMN_TOTAL(sum);
 }
 

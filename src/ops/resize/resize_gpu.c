@@ -1,14 +1,11 @@
 #include "ops/resize/resize.h"
 #include "ops/resize/resize_tiles.h"
 #include "runtime/spread.h"
-#include <stdlib.h>
-#define TUNE(name, value) (rz_tuning && getenv(#name) ? atoi(getenv(#name)) : (value))
-static bool rz_tuning;
 
 extern const tc_program tc_resize_program, tc_halve_program;
 
 /* Little enough for TC_RESIZE_GROUPS_PER_UNIT groups to share a compute unit. */
-#define SHARED_BYTES TUNE(RZ_SHARED, 20480)
+#define SHARED_BYTES 20480
 #define SECTOR_BYTES 32
 /* A byte's weight has 16 bits, and sums of them are not to pass 32. */
 #define MAX_FIXED_WEIGHT 32768
@@ -16,9 +13,13 @@ extern const tc_program tc_resize_program, tc_halve_program;
 #define MAX_TILED_CHANNELS 16
 /* One thread goes down a piece's rows. Below this size, tall pieces would leave too few threads. */
 #define LARGE_IMAGE_BYTES (32 << 20)
+#define LOW_PIECE_TAPS 24
 #define PIECES_PER_ADDER 4
 /* A few groups too many for the device finish sooner than half as many that are twice as high. */
 #define BARELY_TWO_WAVES 1.15
+#define FEW_WAVES 3
+/* So few tiles leave too few loads under way, unless each thread starts all of its own at once. */
+#define MAX_DEEP_WAVES 1.5
 
 typedef struct tiled_batch {
     const tc_resize_job *job;
@@ -29,6 +30,7 @@ typedef struct tiled_batch {
     tc_resize_tiling *tilings;      /* one for each of the job's shapes */
     int64_t piece_sums;
     size_t shared_bytes;
+    bool deep; /* whether tc_resize_deep_tiles takes it */
 } tiled_batch;
 
 static bool is_tiled(const tiled_batch *batch)
@@ -49,7 +51,7 @@ static tc_resize_plan plan_image(const tiled_batch *batch, size_t image)
     const int taps = is_tiled(batch) ? TC_MIN(room, TC_MAX_PIECE_TAPS) : TC_MAX_PIECE_TAPS;
     const tc_piece_limits across = {taps, taps, 2};
     const tc_piece_limits tall = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS, TC_QUAD};
-    const tc_piece_limits low = {TUNE(RZ_PIECE, 24), TUNE(RZ_UNCUT, 12), TC_QUAD};
+    const tc_piece_limits low = {LOW_PIECE_TAPS, LOW_PIECE_TAPS / 2, TC_QUAD};
     const bool large = tc_row_bytes(&src) * src.height >= LARGE_IMAGE_BYTES;
     return tc_plan_resize(batch->job, image, across, large ? tall : low);
 }
@@ -66,8 +68,8 @@ static void choose_width(const tiled_batch *batch, tc_resize_tiling *tiling)
     const tc_resize_axis x = tiling->plan.x;
     const int64_t count = tc_piece_count(x);
     const int pixels = pixels_within(batch, TC_RESIZE_THREADS / TC_QUAD) - (x.unit > 1);
-    const int widest =
-        (int)TC_CLAMP(pixels / tc_piece_pitch(x), 1, TC_RESIZE_THREADS / batch->channels);
+    const int fitting = (int)fmin(pixels / tc_piece_pitch(x), TC_RESIZE_THREADS);
+    const int widest = TC_CLAMP(fitting, 1, TC_RESIZE_THREADS / batch->channels);
     const int pixel_bytes = batch->channels * TC_CHUNK_BYTES / batch->chunk_values;
     int multiple = TC_MAX(SECTOR_BYTES / (pixel_bytes & -pixel_bytes), 1);
     if (count <= widest || widest % multiple > widest / 4)
@@ -85,13 +87,16 @@ static int64_t quads_down(const tc_resize_tiling *tiling)
     return TC_CEIL_DIV((int64_t)tc_piece_count(tiling->plan.y), TC_QUAD);
 }
 
-/* A tile is `share` quads high, so that all groups run at once, if shared memory allows. */
-static void choose_height(tiled_batch *batch, tc_resize_tiling *tiling, int64_t share)
+/* `waves` is how often tiles of one quad would fill the device. Higher tiles let all groups run at
+ * once. If shared memory does not allow that, a few waves end more evenly with lower tiles. */
+static void choose_height(tiled_batch *batch, tc_resize_tiling *tiling, double waves)
 {
     const size_t quad_bytes = (size_t)tiling->chunks * batch->chunk_bytes;
     const int64_t room = TC_MIN((int64_t)(SHARED_BYTES / quad_bytes), TC_MAX_TILE_ROWS / TC_QUAD);
-    const int64_t highest = TC_MIN(TUNE(RZ_QUADS, share), room);
-    const int64_t down = TC_CEIL_DIV(quads_down(tiling), highest);
+    int64_t highest = waves < BARELY_TWO_WAVES || batch->deep ? 1 : (int64_t)ceil(waves);
+    if (highest > room)
+        highest = highest < FEW_WAVES * room ? TC_CEIL_DIV(3 * room, 5) : room;
+    const int64_t down = TC_CEIL_DIV(quads_down(tiling), TC_MAX(highest, 1));
     tiling->quads = (tc_s32)TC_CEIL_DIV(quads_down(tiling), down);
     batch->shared_bytes = TC_MAX(batch->shared_bytes, (size_t)tiling->quads * quad_bytes);
 }
@@ -144,12 +149,13 @@ static tc_status tile_batch(const tc_call *call, tiled_batch *batch)
             batch->piece_sums += tc_piece_sums(&tiling->plan, batch->channels);
         quads += (double)(quads_down(tiling) * tiling->across);
     }
-    const int groups =
-        tc_gpu_traits_of(call->gpu)->compute_units * TUNE(RZ_G, TC_RESIZE_GROUPS_PER_UNIT);
+    const int groups = tc_gpu_traits_of(call->gpu)->compute_units * TC_RESIZE_GROUPS_PER_UNIT;
     const double waves = quads * (double)batch->images / (double)job->shapes / groups;
-    const double share = waves < BARELY_TWO_WAVES ? 1 : ceil(waves);
+    batch->deep = tc_gpu_traits_of(call->gpu)->ptx && job->src.images->type == TC_U8 &&
+                  waves < MAX_DEEP_WAVES &&
+                  batch->tilings[0].plan.y.piece_taps > TC_MIDDLES_AT_ONCE + 2;
     for (size_t i = 0; is_tiled(batch) && i < job->shapes; i++)
-        choose_height(batch, &batch->tilings[i], (int64_t)share);
+        choose_height(batch, &batch->tilings[i], waves);
     return TC_OK;
 }
 
@@ -178,8 +184,8 @@ static tc_status launch_tiles(const tc_call *call, const tiled_batch *batch)
     tc_gpu *gpu = call->gpu;
     const tc_resize_job *job = batch->job;
     const bool alike = job->shapes == 1;
-    const tc_resize_batch all = {batch->tilings[0], batch->piece_sums, !alike,
-                                 batch->channels,   TUNE(RZ_E, 0),     reciprocal(batch->channels)};
+    const tc_resize_batch all = {batch->tilings[0], batch->piece_sums, !alike, batch->channels,
+                                 reciprocal(batch->channels)};
     tc_buffer tilings = {0}, sums = {0};
     if (!alike)
         TC_TRY(tc_gpu_table(gpu, batch->tilings, job->shapes * sizeof all.first, &tilings));
@@ -190,9 +196,10 @@ static tc_status launch_tiles(const tc_call *call, const tiled_batch *batch)
     TC_TRY(tc_spread_batch(call, batch->images, alike, count_summing_groups, batch, &groups));
     tc_launch launch = {
         .program = &tc_resize_program,
-        .variant = TUNE(RZ_S, 0) ? (job->src.images->type == TC_U8 ? "u8.s" : "f32.s")
-                                 : tc_type_name(job->src.images->type),
-        .kernel = is_tiled(batch) ? "tc_resize_tiles" : "tc_resize_wide_pixels",
+        .variant = tc_type_name(job->src.images->type),
+        .kernel = !is_tiled(batch) ? "tc_resize_wide_pixels"
+                  : batch->deep    ? "tc_resize_deep_tiles"
+                                   : "tc_resize_tiles",
         .groups = {groups.parts.count},
         .threads = TC_RESIZE_THREADS,
         .dynamic_shared_bytes = batch->shared_bytes,
@@ -256,7 +263,6 @@ static tc_status launch_halving(const tc_call *call, const tiled_batch *batch, i
 
 tc_status tc_resize_on_gpu(const tc_call *call, const tc_resize_job *job)
 {
-    rz_tuning = getenv("RZ_ON");
     const tc_type type = job->src.images->type;
     if (type == TC_F64 && !tc_gpu_traits_of(call->gpu)->fp64)
         return TC_FAIL(TC_ERR_TYPE, "src has type f64, but this device has no fp64");

@@ -56,29 +56,27 @@ TC_INLINE tc_u32 slot_of(tc_u32 value)
     return value + value / CHUNK_VALUES;
 }
 
-/* Chunks whose loads stay within the row are summed whole, and the values at its ends singly. */
+/* Chunks whose loads stay within the row are summed whole, and the values at its ends singly. The
+ * tile covers the row's values from `first` to `end`, and chunk 0 begins at `origin`. */
 TC_INLINE void lay_out_source(TC_LOCAL tile *t, tc_view src, int channels, bool skewed, int origin,
                               int first, int end)
 {
-    const int margin = skewed ? SKEW_VALUES : 0;
-    const tc_u32 values = end - origin, row_values = (tc_u32)src.width * channels - origin;
-    const tc_u32 first_chunk = origin < margin;
-    const tc_u32 end_chunk = TC_MIN(TC_CEIL_DIV(values, CHUNK_VALUES),
-                                    (TC_MAX(row_values, margin) - margin) / CHUNK_VALUES);
-    const tc_u32 chunks = TC_MAX(end_chunk, first_chunk) - first_chunk;
-    const tc_u32 first_single = first_chunk ? first - origin : 0;
+    const int margin = skewed ? SKEW_VALUES : 0, values = (int)((tc_u32)end - origin);
+    const int loadable = values + TC_MIN(src.width * channels - end - margin, CHUNK_VALUES - 1);
+    const int first_chunk = origin < margin;
+    const int chunks = TC_MAX(loadable / CHUNK_VALUES - first_chunk, 0);
+    const int first_single = first_chunk ? first - origin : 0;
+    const int singles_before = first_chunk * CHUNK_VALUES - first_single;
     t->origin = (tc_s64)origin * TC_PIXEL_BYTES;
     t->src_stride = src.stride;
     t->first_chunk = first_chunk;
     t->chunks = chunks;
-    t->per_chunks = TC_SMALL_RECIPROCAL(TC_MAX(chunks, 1));
+    t->per_chunks = TC_SMALL_RECIPROCAL((tc_u32)TC_MAX(chunks, 1));
     t->skewed = skewed;
     t->first_single = first_single;
-    t->singles_before = first_chunk * CHUNK_VALUES - first_single;
+    t->singles_before = singles_before;
     t->skipped = chunks * CHUNK_VALUES;
-    t->singles =
-        TC_MAX(values - first_single, chunks * CHUNK_VALUES + (chunks ? t->singles_before : 0)) -
-        chunks * CHUNK_VALUES;
+    t->singles = TC_MAX(values - first_single - chunks * CHUNK_VALUES, chunks ? singles_before : 0);
 }
 
 TC_INLINE void lay_out_tile(TC_LOCAL layout *out, tc_resize_tiling tiling, tc_resize_batch batch,

@@ -12,6 +12,8 @@
 #define TC_CHUNK_BYTES 16
 #define TC_QUAD 4
 #define TC_MAX_TILE_ROWS 64
+/* Source rows, besides a piece's first and last, whose loads a thread has under way at once. */
+#define TC_MIDDLES_AT_ONCE 4
 
 /* Division by multiplication, exact while neither number passes 1024. */
 #define TC_SMALL_RECIPROCAL(divisor) TC_CEIL_DIV(1u << 20, divisor)
@@ -32,7 +34,6 @@ typedef struct tc_resize_batch {
     tc_resize_tiling first; /* every image's, unless a table lists them */
     tc_s64 sums_per_image;
     tc_s32 listed, channels;
-    tc_s32 early_groups; /* so many fetch their source while the previous kernel ends */
     tc_u32 per_channels; /* their small reciprocal */
 } tc_resize_batch;
 
