@@ -13,6 +13,11 @@
 #define TC_OPS_REDUCE_TEAMS_H
 
 #include "core/parts.h"
+
+#if !TC_HAS_FP64
+typedef tc_u64 tc_f64; /* min-max needs only the bits */
+#endif
+
 #include "core/pixel.h"
 #include "gpu/dialect.h"
 #include "ops/reduce/plan.h"
