@@ -6,8 +6,7 @@
 
 #define RULE tc_moments_rule(TC_PIXEL_IS_FLOAT)
 
-/* The most rows that 32-bit sums of bytes allow; strips aim lower, to leave room for rounding up.
- */
+/* The most rows that 32-bit sums of bytes allow. Strips aim lower, as they are rounded up. */
 #define MAX_STRIP_ROWS 32u
 #define USUAL_STRIP_ROWS 30u
 /* Outer chunks are read one at a time. */

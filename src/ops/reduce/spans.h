@@ -11,8 +11,9 @@
 #define TC_SPAN_VALUES (TC_SPAN_BYTES / TC_PIXEL_BYTES)
 #define TC_STEP_VALUES ((size_t)TC_VECTOR_BYTES / TC_PIXEL_BYTES)
 
-/* Hardware prefetching stops at the end of each page and of each row. */
-#define TC_PREFETCH_BYTES 2048
+/* Hardware prefetching stops at the end of each page and of each row. The distances are the best
+ * on a Sapphire Rapids with AVX-512, and on an EPYC with AVX2. */
+#define TC_PREFETCH_BYTES (TC_VECTOR_BYTES == 64 ? 2048 : 512)
 #define TC_MOST_ROWS_AHEAD 16
 
 typedef struct tc_span {
