@@ -11,9 +11,10 @@ extern const tc_program tc_resize_program, tc_halve_program;
 #define MAX_FIXED_WEIGHT 32768
 /* Wider pixels leave a tile too few taps, and are wide enough to be read straight from memory. */
 #define MAX_TILED_CHANNELS 16
-/* One thread goes down a piece's rows. Below this size, tall pieces would leave too few threads. */
-#define LARGE_IMAGE_BYTES (32 << 20)
-#define LOW_PIECE_TAPS 24
+/* One thread goes down a piece's rows. Tall cells are cut if they would leave fewer threads than
+ * this, unless they have so few taps that cutting would cost more. */
+#define ENOUGH_THREADS 49152
+#define NEVER_CUT_TAPS 12
 #define PIECES_PER_ADDER 4
 /* A few groups too many for the device finish sooner than half as many that are twice as high. */
 #define BARELY_TWO_WAVES 1.15
@@ -50,10 +51,10 @@ static tc_resize_plan plan_image(const tiled_batch *batch, size_t image)
     const int room = pixels_within(batch, (int)(SHARED_BYTES / batch->chunk_bytes)) - 2;
     const int taps = is_tiled(batch) ? TC_MIN(room, TC_MAX_PIECE_TAPS) : TC_MAX_PIECE_TAPS;
     const tc_piece_limits across = {taps, taps, 2};
-    const tc_piece_limits tall = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS, TC_QUAD};
-    const tc_piece_limits low = {LOW_PIECE_TAPS, LOW_PIECE_TAPS / 2, TC_QUAD};
-    const bool large = tc_row_bytes(&src) * src.height >= LARGE_IMAGE_BYTES;
-    return tc_plan_resize(batch->job, image, across, large ? tall : low);
+    const int64_t chunks_each = tc_row_bytes(&src) * src.height / TC_CHUNK_BYTES / ENOUGH_THREADS;
+    const int uncut = (int)TC_CLAMP(chunks_each, NEVER_CUT_TAPS, TC_MAX_PIECE_TAPS);
+    const tc_piece_limits down = {TC_MIN(2 * uncut, TC_MAX_PIECE_TAPS), uncut, TC_QUAD};
+    return tc_plan_resize(batch->job, image, across, down);
 }
 
 static tc_u32 reciprocal(int64_t divisor)
