@@ -1,4 +1,4 @@
-"""`python -m bench.publish FIGURES.json` rewrites the chart and the tables of docs/performance.md."""
+"""`python -m bench.publish FIGURES.json` rewrites the figures of docs/performance.md."""
 
 import html
 import json

@@ -20,6 +20,6 @@ def line(row: Row) -> str:
     rate = f"  {row.frames_per_second:.0f} frames/s" if row.frames_per_second else ""
     verdict = "  MISS" if (row.share_of_target or 0) > 1 else ""
     return (
-        f"{row.case:45} {row.place:9}{microseconds(row.call):>10}{microseconds(row.queued):>9}{target:>15}"
-        f"{limit:>7}{speedup:>10}  {peer}{rate}{verdict}"
+        f"{row.case:45} {row.place:9}{microseconds(row.call):>10}{microseconds(row.queued):>9}"
+        f"{target:>15}{limit:>7}{speedup:>10}  {peer}{rate}{verdict}"
     )

@@ -1,4 +1,4 @@
-"""Timing lists of calls, which take turns so that their inputs are not cached. All in microseconds."""
+"""Microseconds for lists of calls, which take turns so that their inputs are not cached."""
 
 import itertools
 import statistics

@@ -58,13 +58,7 @@ static uint64_t number_at(contents file, uint64_t offset, size_t length)
 
 static file_facts inspect_png(contents file)
 {
-    enum {
-        FIRST_CHUNK = 8,
-        CHUNK_FRAME = 12,
-        BIT_DEPTH = 24,
-        COLOUR_TYPE = 25,
-        PALETTE = 3
-    };
+    enum { FIRST_CHUNK = 8, CHUNK_FRAME = 12, BIT_DEPTH = 24, COLOUR_TYPE = 25, PALETTE = 3 };
     const int bits = (int)number_at(file, BIT_DEPTH, 1);
     file_facts facts = {.format = &formats[FORMAT_PNG],
                         .has_palette = number_at(file, COLOUR_TYPE, 1) == PALETTE};
@@ -79,12 +73,7 @@ static file_facts inspect_png(contents file)
 /* Reads a few tags of the first page. */
 static file_facts inspect_tiff(contents file)
 {
-    enum {
-        BITS_PER_SAMPLE = 258,
-        PHOTOMETRIC = 262,
-        EXTRA_SAMPLES = 338,
-        PALETTE = 3
-    };
+    enum { BITS_PER_SAMPLE = 258, PHOTOMETRIC = 262, EXTRA_SAMPLES = 338, PALETTE = 3 };
     const bool big = number_at(file, 2, 2) == BIG_TIFF;
     const size_t word = big ? 8 : 4, count_bytes = big ? 8 : 2, entry_bytes = 4 + 2 * word;
     const uint64_t page = number_at(file, word, word);

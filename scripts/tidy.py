@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def files_to_check(build: Path) -> list[str]:
-    """A file that is compiled for each type and instruction set is checked as its first AVX2 one."""
+    """A file that is compiled for each type and instruction set is checked once, for AVX2."""
     chosen: dict[str, str] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"])

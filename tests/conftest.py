@@ -4,6 +4,7 @@ import os
 
 import hypothesis
 import pytest
+
 from support.devices import BACKENDS, CPUS, GPUS, require
 
 # PoCL would otherwise compile each kernel for tercel's disk cache, and again for each group size.

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support.data import ROOT
 
 # Two parameters agree if they are passed alike: both pointers, or integers of one size.

@@ -3,6 +3,7 @@
 import stat
 
 import pytest
+
 from support.devices import require
 from support.processes import finish, run_python, start_python
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from support.data import BUILD
 
 SHARED = {"TC_GROUP": 256, "TC_HAS_FP64": 1, "TC_HAS_ATOMICS64": 1}

@@ -4,12 +4,12 @@ import threading
 
 import numpy as np
 import pytest
+
+import tercel
 from support.arrays import noise
 from support.devices import is_real_gpu
 from support.memory import resident_megabytes
 from support.processes import run_python
-
-import tercel
 
 IMAGE = noise((1080, 1920), np.uint8)
 

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support.data import photo
-from support.memory import device_megabytes, resident_megabytes
 
 import tercel
+from support.data import photo
+from support.memory import device_megabytes, resident_megabytes
 
 THREADS = 8
 

@@ -3,9 +3,7 @@
 
 #include "core.h"
 
-enum {
-    IMAGE_DIMENSIONS = 3
-};
+enum { IMAGE_DIMENSIONS = 3 };
 
 static void remove_axis(tcpy_array *array, int axis)
 {

@@ -122,9 +122,7 @@ static bool fit_shape(int ndim, int64_t *shape, int64_t count)
 TCPY_FUNCTION(reshape, "($self, shape)",
               "View a C-contiguous array in another shape, in which one length may be -1.")
 {
-    enum {
-        SHAPE
-    };
+    enum { SHAPE };
     const tcpy_array *array = array_of(call->self);
     int ndim = 0;
     int64_t shape[TCPY_MAX_DIMENSIONS];
@@ -158,10 +156,7 @@ TCPY_FUNCTION(numpy, "($self)", "Wait for the array's values, and return a copy 
 
 TCPY_FUNCTION(__array__, "($self, dtype=None, copy=None)", "The same as numpy(), for asarray.")
 {
-    enum {
-        DTYPE,
-        COPY
-    };
+    enum { DTYPE, COPY };
     if (call->arguments[COPY] == Py_False)
         return PyErr_Format(PyExc_ValueError, "a DeviceArray reaches numpy only as a copy");
     PyObject *copy = copy_to(call, TCPY_HOST), *dtype = call->arguments[DTYPE];
@@ -205,12 +200,7 @@ static PyObject *export_to_host(tcpy_call *call, PyObject *max_version)
 TCPY_FUNCTION(__dlpack__, "($self, *, stream=None, max_version=None, dl_device=None, copy=None)",
               "Lend the array to another library, ready for work on the given stream.")
 {
-    enum {
-        STREAM,
-        MAX_VERSION,
-        DL_DEVICE,
-        COPY
-    };
+    enum { STREAM, MAX_VERSION, DL_DEVICE, COPY };
     const tcpy_array *array = array_of(call->self);
     const tc_device device = array->data.device;
     int major = 0, minor = 0, type = tcpy_dlpack_device_type(device), index = device.index;

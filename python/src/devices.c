@@ -14,9 +14,7 @@ static PyObject *describe_device(tcpy_call *call, tc_device device)
 TCPY_FUNCTION(describe_backend, "(backend)",
               "Return the fields of each of a back end's devices, or raise DeviceError.")
 {
-    enum {
-        BACKEND
-    };
+    enum { BACKEND };
     const char *names[TC_BACKEND_COUNT + 1] = {0};
     for (int i = 0; i < TC_BACKEND_COUNT; i++)
         names[i] = tc_backend_name((tc_backend)i);
@@ -48,9 +46,7 @@ TCPY_FUNCTION(to_device, "(array, device=None)",
               "\n"
               "The default is TERCEL_DEVICE, and 'auto' is the best device of the machine.")
 {
-    enum {
-        ARRAY
-    };
+    enum { ARRAY };
     tcpy_array array, copy;
     if (!tcpy_read_array(call, ARRAY, &array))
         return NULL;
@@ -69,10 +65,7 @@ TCPY_FUNCTION(to_device, "(array, device=None)",
 TCPY_FUNCTION(empty, "(shape, dtype='float64', *, device=None)",
               "Return an uninitialised array on a device, as to_device() would place it.")
 {
-    enum {
-        SHAPE,
-        DTYPE
-    };
+    enum { SHAPE, DTYPE };
     tc_type type = TC_F64;
     int ndim = 0;
     int64_t shape[TCPY_MAX_DIMENSIONS];
@@ -89,9 +82,7 @@ TCPY_FUNCTION(set_threads, "(count)",
               "\n"
               "0 restores the default: TERCEL_THREADS, else the CPUs that the process may use.")
 {
-    enum {
-        COUNT
-    };
+    enum { COUNT };
     int count = 0;
     if (!tcpy_read_int(call, COUNT, &count) ||
         !tcpy_check(tc_context_set_threads(call->ctx, count)))

@@ -10,19 +10,8 @@
 #define DLPACK_FLAG_BITMASK_READ_ONLY 1u
 #define DLPACK_FLAG_BITMASK_IS_COPIED 2u
 
-enum {
-    kDLCPU = 1,
-    kDLCUDA = 2,
-    kDLCUDAHost = 3,
-    kDLOpenCL = 4,
-    kDLCUDAManaged = 13
-};
-enum {
-    kDLInt = 0,
-    kDLUInt = 1,
-    kDLFloat = 2,
-    kDLBool = 6
-};
+enum { kDLCPU = 1, kDLCUDA = 2, kDLCUDAHost = 3, kDLOpenCL = 4, kDLCUDAManaged = 13 };
+enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLBool = 6 };
 
 typedef struct DLPackVersion {
     uint32_t major, minor;

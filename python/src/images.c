@@ -21,14 +21,7 @@ typedef struct image_reader {
 static bool read_layout(image_reader *reader)
 {
     static const char *const names[] = {"hw", "hwc", "chw", "nhw", "nhwc", "nchw", NULL};
-    enum {
-        HW,
-        HWC,
-        CHW,
-        NHW,
-        NHWC,
-        NCHW
-    };
+    enum { HW, HWC, CHW, NHW, NHWC, NCHW };
     const int parameter = reader->call->signature->layout;
     int choice = -1;
     if (parameter >= 0 && !tcpy_read_choice(reader->call, parameter, names, &choice))

@@ -9,13 +9,7 @@ typedef struct tcpy_layout {
 } tcpy_layout;
 
 /* The axes of an array once arranged. Those that it lacks have a length of one. */
-enum {
-    TCPY_IMAGES,
-    TCPY_ROWS,
-    TCPY_COLUMNS,
-    TCPY_CHANNELS,
-    TCPY_AXES
-};
+enum { TCPY_IMAGES, TCPY_ROWS, TCPY_COLUMNS, TCPY_CHANNELS, TCPY_AXES };
 
 static inline int tcpy_layout_dimensions(tcpy_layout layout)
 {

@@ -2,9 +2,7 @@
 #include "layout.h"
 
 /* The results for a list on a GPU share one allocation, each this well aligned. */
-enum {
-    LIST_ALIGNMENT = 256
-};
+enum { LIST_ALIGNMENT = 256 };
 
 typedef struct image_maker {
     tcpy_call *call;

@@ -5,9 +5,7 @@
  * and needs no events. Where two streams meet, the call's waits for the other. */
 #include "core.h"
 
-enum {
-    JANITORS = 16
-};
+enum { JANITORS = 16 };
 
 /* Contexts that no thread owns; the GIL guards them. The first one's own streams are the home
  * streams. The others free storage, which may happen in the middle of any call. Moving one to

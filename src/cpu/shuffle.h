@@ -153,9 +153,7 @@ TC_INLINE void tc_vinterleave_quads(tc_vu32 *a, tc_vu32 *b)
 #define TC_DEFINE_TRANSPOSE(T, words)                                    \
     TC_INLINE void tc_vtranspose_##T(tc_v##T *rows)                      \
     {                                                                    \
-        enum {                                                           \
-            SIDE = TC_LANES_32 / (words)                                 \
-        };                                                               \
+        enum { SIDE = TC_LANES_32 / (words) };                           \
         tc_vu32 v[SIDE];                                                 \
         TC_UNROLL                                                        \
         for (int i = 0; i < SIDE; i++)                                   \

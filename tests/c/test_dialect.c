@@ -3,11 +3,7 @@
 
 extern const tc_program tc_dialect_test_program;
 
-enum {
-    THREADS = 64,
-    WARP = 32,
-    RESULTS = 10
-};
+enum { THREADS = 64, WARP = 32, RESULTS = 10 };
 
 static tc_status check_thread(tc_test *t, const tc_u32 *words, int thread, const tc_u32 *got)
 {
@@ -67,10 +63,7 @@ static tc_status try_functions(tc_test *t, tc_gpu *gpu)
 
 static tc_status try_handoff(tc_test *t, tc_gpu *gpu)
 {
-    enum {
-        GROUPS = 3000,
-        ROUNDS = 50
-    };
+    enum { GROUPS = 3000, ROUNDS = 50 };
     const tc_launch launch = {.program = &tc_dialect_test_program,
                               .kernel = "tc_try_handoff",
                               .groups = {GROUPS},

@@ -58,11 +58,7 @@ TC_TEST(memory_copies_more_than_the_staging_ring_holds)
 
 TC_TEST(memory_gathers_planes)
 {
-    enum {
-        WIDTH = 70,
-        HEIGHT = 3,
-        CHANNELS = 3
-    };
+    enum { WIDTH = 70, HEIGHT = 3, CHANNELS = 3 };
     const tc_image planes = tc_test_noise(t, WIDTH, (int64_t)HEIGHT * CHANNELS, 1, TC_U16);
     const tc_image blank = tc_test_noise(t, WIDTH, HEIGHT, CHANNELS, TC_U16);
     const tc_image got = tc_test_noise(t, WIDTH, HEIGHT, CHANNELS, TC_U16);
@@ -128,12 +124,7 @@ TC_TEST(memory_that_runs_out_leaves_the_context_working)
 
 static tc_status pass_portions(tc_test *t, tc_context *ctx, tc_gpu *gpu)
 {
-    enum {
-        PORTIONS = 5,
-        WIDTH = 300,
-        HEIGHT = 40,
-        BYTES = WIDTH * HEIGHT
-    };
+    enum { PORTIONS = 5, WIDTH = 300, HEIGHT = 40, BYTES = WIDTH * HEIGHT };
     const tc_image all = tc_test_noise(t, WIDTH, (int64_t)HEIGHT * PORTIONS, 1, TC_U8);
     tc_storage *gathered = tc_test_storage(t, tc_test_device(t));
     TC_TRY(tc_storage_reserve(ctx, gathered, (size_t)BYTES * PORTIONS));

@@ -3,12 +3,7 @@
 #include "cpu/pool.h"
 #include "harness.h"
 
-enum {
-    TASKS = 200,
-    WORKERS = 4,
-    CALLERS = 3,
-    ROUNDS = 50
-};
+enum { TASKS = 200, WORKERS = 4, CALLERS = 3, ROUNDS = 50 };
 
 /* Plain counters, so that ThreadSanitizer sees any task or worker number that is used twice. */
 typedef struct tally {

@@ -24,12 +24,7 @@ static tc_image random_mask(tc_test *t, int64_t width, int64_t height)
 static tc_status check_window(tc_test *t, tc_context *ctx, tc_type type, int width, int channels,
                               int left)
 {
-    enum {
-        A,
-        B,
-        MASK,
-        HEIGHT = 3
-    };
+    enum { A, B, MASK, HEIGHT = 3 };
     const tc_image host[] = {tc_test_noise(t, left + width, HEIGHT, channels, type),
                              tc_test_noise(t, left + width, HEIGHT, channels, type),
                              random_mask(t, left + width, HEIGHT)};

@@ -2,10 +2,7 @@
 
 TC_FAULT_TEST(estimate_finds_a_shift_with_every_model)
 {
-    enum {
-        INLIERS = 13,
-        COUNT = 19
-    };
+    enum { INLIERS = 13, COUNT = 19 };
     tc_point *from = tc_test_memory(t, sizeof *from * COUNT, _Alignof(tc_point));
     tc_point *to = tc_test_memory(t, sizeof *to * COUNT, _Alignof(tc_point));
     uint8_t *is_inlier = tc_test_memory(t, COUNT, 1);

@@ -52,10 +52,7 @@ static const void *values_of(const tcpy_array *array)
 /* Copies the first two arguments into storage, as tc_box. */
 static bool read_boxes(tcpy_call *call, tc_storage *storage, size_t *count)
 {
-    enum {
-        BOXES,
-        SCORES
-    };
+    enum { BOXES, SCORES };
     tcpy_array boxes, scores = {0};
     const bool scored = call->arguments[SCORES];
     if (!read_rows(call, BOXES, TC_S32, 4, &boxes) ||
@@ -81,9 +78,7 @@ TCPY_FUNCTION(
     "the best score; 'rectangles' does so as cv2.groupRectangles, and gives it the count.\n"
     "'nms' keeps the best of boxes whose intersection over union exceeds `overlap`.")
 {
-    enum {
-        GROUPING = 2
-    };
+    enum { GROUPING = 2 };
     tc_grouping grouping;
     size_t count = 0;
     tc_storage *storage = tcpy_new_storage(call, (tc_device){TC_CPU, 0});

@@ -13,12 +13,7 @@ TCPY_FUNCTION(grey, "(image, *, order='bgr', layout=None, out=None, device=None)
               "\n"
               "A fourth channel is ignored.")
 {
-    enum {
-        IMAGE,
-        ORDER,
-        LAYOUT,
-        OUT
-    };
+    enum { IMAGE, ORDER, LAYOUT, OUT };
     tc_channel_order order = TC_BGR;
     tcpy_images images, greys;
     if (!tcpy_read_images(call, IMAGE, &images) || !tcpy_read_order(call, ORDER, &order) ||

@@ -4,15 +4,7 @@
 
 /* The parameters that every function begins with. */
 #define COMMON "handle, image, stride=None, padding=0, locations=None, order='bgr', "
-enum {
-    HANDLE,
-    IMAGE,
-    STRIDE,
-    PADDING,
-    LOCATIONS,
-    ORDER,
-    AFTER_COMMON
-};
+enum { HANDLE, IMAGE, STRIDE, PADDING, LOCATIONS, ORDER, AFTER_COMMON };
 
 /* Not to be copied, as tcpy_images is not. */
 typedef struct request {
@@ -133,11 +125,7 @@ static PyObject *finish_grids(const tcpy_call *call, int out, const request *in,
 TCPY_FUNCTION(compute, "(" COMMON "by='column', layout=None, out=None, device=None)",
               "tercel.Hog.compute.")
 {
-    enum {
-        BY = AFTER_COMMON,
-        LAYOUT,
-        OUT
-    };
+    enum { BY = AFTER_COMMON, LAYOUT, OUT };
     static const char *const orders[] = {
         [TC_HOG_BY_COLUMN] = "column", [TC_HOG_BY_ROW] = "row", NULL};
     request in;
@@ -155,10 +143,7 @@ TCPY_FUNCTION(compute, "(" COMMON "by='column', layout=None, out=None, device=No
 
 TCPY_FUNCTION(blocks, "(" COMMON "layout=None, out=None, device=None)", "tercel.Hog.blocks.")
 {
-    enum {
-        LAYOUT = AFTER_COMMON,
-        OUT
-    };
+    enum { LAYOUT = AFTER_COMMON, OUT };
     request in;
     if (!read_request(call, &in))
         return NULL;
@@ -173,10 +158,7 @@ TCPY_FUNCTION(blocks, "(" COMMON "layout=None, out=None, device=None)", "tercel.
 
 TCPY_FUNCTION(score, "(" COMMON "layout=None, out=None, device=None)", "tercel.Hog.score.")
 {
-    enum {
-        LAYOUT = AFTER_COMMON,
-        OUT
-    };
+    enum { LAYOUT = AFTER_COMMON, OUT };
     const product scores = {tc_hog_window_grid, 0};
     request in;
     tcpy_array out;
@@ -205,14 +187,7 @@ TCPY_FUNCTION(detect,
               "overlap=0.3, trim=False, margin=None, clip=True, layout=None, device=None)",
               "tercel.Hog.detect.")
 {
-    enum {
-        THRESHOLD = AFTER_COMMON,
-        SCALE,
-        GROUPING,
-        TRIM = GROUPING + 4,
-        MARGIN,
-        CLIP
-    };
+    enum { THRESHOLD = AFTER_COMMON, SCALE, GROUPING, TRIM = GROUPING + 4, MARGIN, CLIP };
     request in;
     tc_hog_search search = tc_hog_search_defaults();
     if (!read_request(call, &in) || !tcpy_read_double(call, THRESHOLD, &search.threshold) ||

@@ -35,15 +35,7 @@ TCPY_FUNCTION(
     "another type, and `out` must have it. `wrap` keeps a uint8 image's sums modulo\n"
     "2**32, by default as uint32.")
 {
-    enum {
-        IMAGE,
-        SQUARED,
-        BINARY,
-        DTYPE,
-        WRAP,
-        LAYOUT,
-        OUT
-    };
+    enum { IMAGE, SQUARED, BINARY, DTYPE, WRAP, LAYOUT, OUT };
     tc_integral_options options = tc_integral_defaults();
     bool squared = false;
     tcpy_images images, tables;

@@ -3,13 +3,7 @@
 
 #include "binding.h"
 
-enum {
-    QUERY,
-    TRAIN,
-    QUERY_SIGNS,
-    TRAIN_SIGNS,
-    FIRST_OPTION
-};
+enum { QUERY, TRAIN, QUERY_SIGNS, TRAIN_SIGNS, FIRST_OPTION };
 
 static tcpy_record neighbours_record = {
     .name = "tercel.Neighbours",
@@ -66,10 +60,7 @@ static bool read_set(tcpy_call *call, int index, int signs_index, tc_descriptors
 TCPY_FUNCTION(nearest, "(query, train, query_signs=None, train_signs=None, out=None, device=None)",
               "tercel.nearest for one pair of arrays.")
 {
-    enum {
-        OUT = FIRST_OPTION,
-        WORDS = sizeof(tc_neighbours) / sizeof(int32_t)
-    };
+    enum { OUT = FIRST_OPTION, WORDS = sizeof(tc_neighbours) / sizeof(int32_t) };
     tc_descriptors query, train;
     tcpy_array out;
     if (!read_set(call, QUERY, QUERY_SIGNS, &query) ||
@@ -85,10 +76,7 @@ TCPY_FUNCTION(match,
               "device=None)",
               "tercel.match for one pair of arrays.")
 {
-    enum {
-        RATIO = FIRST_OPTION,
-        CROSS_CHECK
-    };
+    enum { RATIO = FIRST_OPTION, CROSS_CHECK };
     tc_descriptors query, train;
     tc_match_options options = {.ratio = 0};
     if (!read_set(call, QUERY, QUERY_SIGNS, &query) ||

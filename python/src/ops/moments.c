@@ -59,13 +59,7 @@ TCPY_FUNCTION(moments, "(image, *, binary=False, mask=None, layout=None, out=Non
               "not zero. `out` is a float64 array of 31 values per image, in the order of the\n"
               "fields; on a GPU, the call does not wait.")
 {
-    enum {
-        IMAGE,
-        BINARY,
-        MASK,
-        LAYOUT,
-        OUT
-    };
+    enum { IMAGE, BINARY, MASK, LAYOUT, OUT };
     tc_moments_options options = tc_moments_defaults();
     tcpy_images images, masks;
     tcpy_results results;
@@ -170,13 +164,7 @@ TCPY_FUNCTION(
     "table views `out`, and only its first `count` rows are set; on a GPU, the call does\n"
     "not wait. A count above the capacity means no rows, and is enough for a retry.")
 {
-    enum {
-        LABELS,
-        INTENSITY,
-        LAYOUT,
-        OUT,
-        COUNT
-    };
+    enum { LABELS, INTENSITY, LAYOUT, OUT, COUNT };
     tcpy_images labels, intensities;
     if (!tcpy_read_images(call, LABELS, &labels) ||
         !tcpy_read_masks(call, INTENSITY, &labels, &intensities))

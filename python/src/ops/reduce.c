@@ -27,15 +27,7 @@ TCPY_FUNCTION(
     "`mask` selects the pixels where it is not zero. `relative` divides by b's norm.\n"
     "`out` is a float64 array with a value per image; on a GPU, the call does not wait.")
 {
-    enum {
-        A,
-        B,
-        KIND,
-        MASK,
-        RELATIVE,
-        LAYOUT,
-        OUT
-    };
+    enum { A, B, KIND, MASK, RELATIVE, LAYOUT, OUT };
     static const char *const kinds[] = {[TC_NORM_L2] = "l2",
                                         [TC_NORM_L2SQR] = "l2sqr",
                                         [TC_NORM_L1] = "l1",
@@ -66,13 +58,7 @@ TCPY_FUNCTION(min_max_loc,
               "`out` is a float64 array of four values per image, the last two of which hold the\n"
               "positions as four int32; on a GPU, the call does not wait.")
 {
-    enum {
-        IMAGE,
-        MASK,
-        ALL_CHANNELS,
-        LAYOUT,
-        OUT
-    };
+    enum { IMAGE, MASK, ALL_CHANNELS, LAYOUT, OUT };
     bool all_channels = false;
     tcpy_images images, masks;
     tcpy_results extremes;

@@ -54,11 +54,7 @@ TCPY_FUNCTION(estimate_transform,
               "(a, b, model, threshold, confidence, max_iterations, max_chance, seed, device=None)",
               "Return (matrix, inliers, residual), or None.")
 {
-    enum {
-        A,
-        B,
-        MODEL
-    };
+    enum { A, B, MODEL };
     tcpy_array a, b, inliers;
     tc_estimate_options options = tc_estimate_defaults();
     if (!read_points(call, A, &a) || !read_points(call, B, &b) ||
@@ -99,12 +95,7 @@ TCPY_FUNCTION(register_images,
               "layout=None, device=None)",
               "Return (matrix, inliers, residual, points in a, points in b), or None.")
 {
-    enum {
-        B = AFTER_OPTIONS,
-        MODEL,
-        RATIO = MODEL + ESTIMATE_PARAMETERS,
-        CROSS_CHECK
-    };
+    enum { B = AFTER_OPTIONS, MODEL, RATIO = MODEL + ESTIMATE_PARAMETERS, CROSS_CHECK };
     tcpy_images a, b;
     tc_register_options options = {.estimate = tc_estimate_defaults()};
     if (!read_one_image(call, IMAGE, &a) || !read_one_image(call, B, &b) ||

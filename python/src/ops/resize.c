@@ -21,15 +21,7 @@ static bool resized_geometry(const tc_image *src, const void *argument, tc_image
     return true;
 }
 
-enum {
-    IMAGE,
-    WIDTH,
-    HEIGHT,
-    FX,
-    FY,
-    LAYOUT,
-    OUT
-};
+enum { IMAGE, WIDTH, HEIGHT, FX, FY, LAYOUT, OUT };
 
 static bool read_request(tcpy_call *call, request *wanted)
 {

@@ -81,10 +81,7 @@ static PyObject *finish_results(results *all, const tcpy_images *images, bool su
 TCPY_FUNCTION(find, "(" COMMON "mask=None, describe=False, layout=None, device=None)",
               "Each image's keypoints as floats and as integers, and its descriptors or None.")
 {
-    enum {
-        MASK = AFTER_OPTIONS,
-        DESCRIBE
-    };
+    enum { MASK = AFTER_OPTIONS, DESCRIBE };
     tc_surf_options options;
     tcpy_images images, masks;
     bool describe = false;
@@ -122,10 +119,7 @@ static bool read_counts(tcpy_call *call, int index, const tcpy_array *keypoints,
 TCPY_FUNCTION(describe, "(" COMMON "keypoints=None, counts=None, layout=None, device=None)",
               "As find, for the (N, 7) keypoints given, of which `counts` belong to each image.")
 {
-    enum {
-        KEYPOINTS = AFTER_OPTIONS,
-        COUNTS
-    };
+    enum { KEYPOINTS = AFTER_OPTIONS, COUNTS };
     tc_surf_options options;
     tcpy_images images;
     tcpy_array keypoints;
@@ -152,13 +146,7 @@ TCPY_FUNCTION(find_into,
               "layout=None, device=None)",
               "As find, into the arrays given. Without descriptors, it finds keypoints only.")
 {
-    enum {
-        MASK = AFTER_OPTIONS,
-        CAPACITY,
-        KEYPOINTS,
-        DESCRIPTORS,
-        COUNTS
-    };
+    enum { MASK = AFTER_OPTIONS, CAPACITY, KEYPOINTS, DESCRIPTORS, COUNTS };
     tc_surf_options options;
     tcpy_images images, masks;
     int64_t capacity = 0;

@@ -31,11 +31,7 @@ typedef struct tc_cuda_queue {
     /* Scratch passes from one stream to the next. */
     bool used_stream;
     void *handover;
-    enum {
-        TC_NO_HANDOVER,
-        TC_HANDOVER_BY_EVENT,
-        TC_HANDOVER_BY_WAIT
-    } pending;
+    enum { TC_NO_HANDOVER, TC_HANDOVER_BY_EVENT, TC_HANDOVER_BY_WAIT } pending;
 } tc_cuda_queue;
 
 /* devices.c */

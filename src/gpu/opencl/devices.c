@@ -102,13 +102,7 @@ static tc_gpu_traits find_traits(const tc_opencl_device *device, const char *ext
 
 static tc_status inspect(tc_opencl_device *device)
 {
-    enum {
-        NAME,
-        VERSION,
-        DRIVER,
-        EXTENSIONS,
-        TEXTS
-    };
+    enum { NAME, VERSION, DRIVER, EXTENSIONS, TEXTS };
     static const unsigned queries[TEXTS] = {TC_CL_DEVICE_NAME, TC_CL_DEVICE_VERSION,
                                             TC_CL_DRIVER_VERSION, TC_CL_DEVICE_EXTENSIONS};
     char *text[TEXTS] = {0};

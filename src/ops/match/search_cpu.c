@@ -39,9 +39,7 @@ static inline bool is_negative(const tc_descriptors *set, int64_t index)
 /* A null `b` is the origin. */
 TC_INLINE float squared_distance(const float *a, const float *b, int length)
 {
-    enum {
-        VECTORS = TC_PARTIAL_SUMS / TC_LANES_32
-    };
+    enum { VECTORS = TC_PARTIAL_SUMS / TC_LANES_32 };
     tc_vf32 sums[VECTORS] = {0};
     int k = 0;
     for (; k + TC_PARTIAL_SUMS <= length; k += TC_PARTIAL_SUMS) {

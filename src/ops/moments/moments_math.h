@@ -11,10 +11,7 @@
 #define TC_M(p, q) (((p) + (q)) * ((p) + (q) + 1) / 2 + (q))
 
 /* The same, by the powers of the coordinate along an axis and across it. */
-enum {
-    TC_X_AXIS,
-    TC_Y_AXIS
-};
+enum { TC_X_AXIS, TC_Y_AXIS };
 #define TC_M_ALONG(axis, along, across) \
     ((axis) == TC_X_AXIS ? TC_M(along, across) : TC_M(across, along))
 

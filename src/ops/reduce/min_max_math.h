@@ -10,11 +10,7 @@
 
 #include "ops/reduce/plan.h"
 
-enum {
-    TC_LEAST,
-    TC_GREATEST,
-    TC_MIN_MAX_CELLS
-};
+enum { TC_LEAST, TC_GREATEST, TC_MIN_MAX_CELLS };
 
 /* tc_extremes, as kernels see it. */
 #if TC_HAS_FP64

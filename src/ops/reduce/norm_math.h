@@ -5,19 +5,11 @@
 #include "ops/reduce/plan.h"
 
 /* The measure of a - b, and for a relative norm that of b. */
-enum {
-    TC_NUMERATOR,
-    TC_DENOMINATOR,
-    TC_NORM_CELLS
-};
+enum { TC_NUMERATOR, TC_DENOMINATOR, TC_NORM_CELLS };
 
 /* TC_LARGEST keeps an integer, or a double's bits, in a cell's high word. The bits of magnitudes
  * order as they do, with NaN above infinity. */
-enum {
-    TC_LARGEST,
-    TC_SUM,
-    TC_SUM_OF_SQUARES
-};
+enum { TC_LARGEST, TC_SUM, TC_SUM_OF_SQUARES };
 
 TC_INLINE tc_rule tc_norm_rule(int measure, bool is_float)
 {

@@ -52,13 +52,7 @@ static double total_loss(const tc_pairs *pairs, const tc_hypothesis *hypothesis,
 /* With a = (x, y, 1) / w, the derivatives of u by the matrix's three rows are a, 0 and -u a, and
  * those of v are 0, a and -v a. So the equations consist of a a^T, summed with four factors, and of
  * a, summed with three. */
-enum {
-    PLAIN,
-    MINUS_U,
-    MINUS_V,
-    SQUARES,
-    FACTORS
-};
+enum { PLAIN, MINUS_U, MINUS_V, SQUARES, FACTORS };
 
 typedef struct sums {
     tc_vf64 outer[FACTORS][3][3]; /* the upper triangles */
@@ -102,9 +96,7 @@ static void linearise(const tc_pairs *pairs, const tc_hypothesis *hypothesis, si
         const projection p = project(pairs, hypothesis, i);
         add_pairs(&total, p, relative_square(pairs, p.square));
     }
-    enum {
-        NONE = -1
-    };
+    enum { NONE = -1 };
     static const int factor_of_rows[3][3] = {
         {PLAIN, NONE, MINUS_U}, {NONE, PLAIN, MINUS_V}, {MINUS_U, MINUS_V, SQUARES}};
     for (int a = 0; a < TC_ENTRIES; a++) {

@@ -166,11 +166,7 @@ TC_INLINE source_rows source_rows_at(tc_view src, tc_resize_tiling tiling, int p
     return rows;
 }
 
-typedef enum load_kind {
-    ONE_VALUE,
-    ALIGNED_CHUNK,
-    SKEWED_CHUNK
-} load_kind;
+typedef enum load_kind { ONE_VALUE, ALIGNED_CHUNK, SKEWED_CHUNK } load_kind;
 
 typedef struct loaded_row {
     tc_u32 words[CHUNK_WORDS + 1];

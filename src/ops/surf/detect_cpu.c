@@ -8,11 +8,7 @@
 typedef tc_vu32 tc_surf_sums;
 typedef tc_vf32 tc_surf_reals;
 
-typedef enum node_spacing {
-    ADJACENT,
-    ALTERNATE,
-    SCATTERED
-} node_spacing;
+typedef enum node_spacing { ADJACENT, ALTERNATE, SCATTERED } node_spacing;
 
 typedef struct tc_surf_nodes {
     const tc_u32 *origin;
