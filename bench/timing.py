@@ -9,6 +9,8 @@ from typing import Any
 Calls = Sequence[Callable[[], Any]]
 Wait = Callable[[], object] | None
 
+#: Warming up and repeating would change little in a CPU call that takes this long.
+LONG_NANOSECONDS = 2e9
 LEAST_SAMPLES = 3
 MOST_SAMPLES = 3000
 QUEUED_SAMPLES = 5
@@ -19,9 +21,12 @@ def time_calls(calls: Calls, wait: Wait, seconds: float) -> float:
     """The median time until a result can be used, after a call to warm up."""
     clock = time.perf_counter_ns
     samples: list[int] = []
+    start = clock()
     calls[-1]()
     if wait:
         wait()
+    elif (first := clock() - start) > LONG_NANOSECONDS:
+        return first / 1e3
     deadline = clock() + seconds * 1e9
     for call in itertools.islice(itertools.cycle(calls), MOST_SAMPLES):
         start = clock()

@@ -22,7 +22,9 @@ template <class R, class... A, class S, class... B> constexpr bool same(R (*)(A.
 #define _Alignas alignas
 #define TEXT(name) #name
 #define SYMBOL(name) TEXT(name)
-constexpr bool equal(const char *a, const char *b) { return *a == *b && (!*a || equal(a + 1, b + 1)); }
+constexpr bool equal(const char *a, const char *b) {
+    return *a == *b && (!*a || equal(a + 1, b + 1));
+}
 """
 
 
@@ -61,7 +63,7 @@ def test_cuda():
         static_assert(equal(#name #suffix, SYMBOL(name)), #name);
     TC_CUDA_FUNCTIONS(CHECK)
     #define SAME_SIZE(type) static_assert(sizeof(tc_##type) == sizeof(type));
-    #define SAME_PLACE(type, field) static_assert(offsetof(tc_##type, field) == offsetof(type, field));
+    #define SAME_PLACE(type, at) static_assert(offsetof(tc_##type, at) == offsetof(type, at));
     SAME_SIZE(CUlaunchAttribute) SAME_PLACE(CUlaunchAttribute, value)
     SAME_SIZE(CUlaunchConfig) SAME_PLACE(CUlaunchConfig, sharedMemBytes)
     SAME_PLACE(CUlaunchConfig, hStream) SAME_PLACE(CUlaunchConfig, numAttrs)

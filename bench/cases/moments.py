@@ -14,6 +14,7 @@ from bench.measurements import TYPES, Images, draw_images, measurement
 
 TARGET = partial(one_pass_target, factor=1.3, fixed=6, wait=5, cpu_limits=1.5)
 RECORDED = {
+    "moments 1920x1080 u8": Recorded("OpenCV CUDA", 38.8, 26.1),
     "moments 3840x2160 u8": Recorded("OpenCV CUDA", 56.2, 44.6),
     "moments 3840x2160 u8 binary": Recorded("OpenCV CUDA", 56.2, 44.3),
     "moments 3840x2160 f32": Recorded("OpenCV CUDA", 67.4, 54.4),
@@ -94,6 +95,7 @@ def label_moments(side: int, intensity_type: str | None = None, peer: bool = Fal
 
 MOMENTS: list[tuple[Any, ...]] = [
     *((Images(type=name),) for name in TYPES),
+    (Images(1920, 1080),),
     (Images(), True),
     (Images(mask="random"),),
     (Images(window=True),),

@@ -19,6 +19,9 @@ NPP_TYPES = {"u8": "8u", "u16": "16u", "s16": "16s", "f32": "32f"}
 
 TARGET = partial(one_pass_target, factor=1.1, fixed=5, wait=5, cpu_limits=1.1)
 RECORDED = {
+    "min-max 1920x1080 u8": Recorded("CV-CUDA", 32.6, 15.0),
+    "norm l1 1920x1080 u8": Recorded("OpenCV CUDA", 21.4, 8.9),
+    "norm l1 3840x2160 u8": Recorded("OpenCV CUDA", 30.5, 14.6),
     "min-max 3840x2160 u8": Recorded("CV-CUDA", 40.8, 21.5),
     "min-max 3840x2160 u8 random mask": Recorded("OpenCV CUDA", 102.2, 92.6),
     "norm inf 16384x16384 u8 random mask": Recorded("NPP", 448.3, 440.0),
@@ -99,6 +102,7 @@ def norm_name(images: Images, kind: str, difference: bool = False) -> str:
 
 NORMS: list[tuple[Any, ...]] = [
     *((Images(), kind) for kind in CV2_KINDS),
+    *((Images(1920, 1080), kind) for kind in CV2_KINDS),
     *((Images(type=name), "l2") for name in TYPES if name != "u8"),
     (Images(), "l2", True),
     (Images(type="f32", mask="random"), "inf", True),
@@ -111,6 +115,7 @@ NORMS: list[tuple[Any, ...]] = [
 ]
 SEARCHES = [
     *(Images(type=name) for name in TYPES),
+    Images(1920, 1080),
     Images(mask="random"),
     Images(type="f32", mask="random"),
     Images(window=True),

@@ -127,6 +127,7 @@ CASES: dict[str, Callable[[], Case]] = {
     "resize 4K u8 C1 to 1000x563, unaligned": partial(single, UHD, (1000, 563), margin=1),
     "resize 4K u8 C1 to 2560x1440": partial(single, UHD, (2560, 1440)),
     "resize 4K f32 C1 to 1000x563": partial(single, UHD, (1000, 563), dtype="float32"),
+    "resize 1080p u8 C1, halved": partial(single, HD, (960, 540)),
     "resize 1080p u8 C3 to 224x224": partial(single, HD, (224, 224), 3),
     "resize 1080p u8 C3, doubled": partial(single, HD, UHD, 3),
     "resize 16384² u8 C1, halved": partial(single, HUGE, (8192, 8192)),
