@@ -6,6 +6,9 @@
     (TC_TYPE_BIT(TC_U8) | TC_TYPE_BIT(TC_U16) | TC_TYPE_BIT(TC_S16) | TC_TYPE_BIT(TC_F32) | \
      TC_TYPE_BIT(TC_F64))
 
+#define FREE_WORK 0x1p32
+#define MOST_WORK_PER_PIXEL 16
+
 static tc_status scale_extent(int64_t extent, double factor, const char *name, int64_t *out)
 {
     TC_REQUIRE(factor > 0 && isfinite(factor), "%s is %g, but must be positive and finite", name,
@@ -31,11 +34,25 @@ tc_status tc_resize_area_size(const tc_image *src, const tc_resize_options *opti
     return scale_extent(src->height, options->fy, "fy", height);
 }
 
+/* Where one axis grows and the other shrinks, every copy of a row or column is summed anew. */
+static tc_status check_work(const tc_image *src, const tc_image *dst)
+{
+    const double work = (double)(TC_MAX(src->width, dst->width) * TC_MAX(src->height, dst->height));
+    const double larger = (double)TC_MAX(src->width * src->height, dst->width * dst->height);
+    if (work > FREE_WORK && work > MOST_WORK_PER_PIXEL * larger)
+        return TC_FAIL(TC_ERR_LIMIT,
+                       "the greater width times the greater height of src and dst is %g; the limit "
+                       "is 2^32: shrink one axis first, then enlarge the other",
+                       work);
+    return TC_OK;
+}
+
 static tc_status check_sizes(const tc_image *src, const tc_resize_options *options,
                              const tc_image *dst)
 {
     TC_REQUIRE(!tc_is_empty(src), "src is empty: %" PRId64 " x %" PRId64, src->width, src->height);
     TC_REQUIRE(!tc_is_empty(dst), "dst is empty: %" PRId64 " x %" PRId64, dst->width, dst->height);
+    TC_TRY(check_work(src, dst));
     if (options->fx == 0 && options->fy == 0)
         return TC_OK;
     int64_t width = 0, height = 0;
