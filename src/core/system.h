@@ -35,6 +35,29 @@ void tc_prefer_huge_pages(void *memory, size_t bytes);
 /* A monotonic clock. */
 int64_t tc_nanoseconds(void);
 
+/* This thread's rounding, and whether it flushes subnormal numbers. */
+static inline uint64_t tc_float_mode(void)
+{
+    uint64_t mode = 0;
+#if defined(__x86_64__)
+    mode = __builtin_ia32_stmxcsr() & ~0x3fu; /* less the flags of past exceptions */
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+#endif
+    return mode;
+}
+
+static inline void tc_set_float_mode(uint64_t mode)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_ldmxcsr((unsigned)mode);
+#elif defined(__aarch64__)
+    __asm__ volatile("msr fpcr, %0" ::"r"(mode));
+#else
+    (void)mode;
+#endif
+}
+
 /* One turn of a spin loop. */
 static inline void tc_spin_pause(void)
 {

@@ -20,6 +20,7 @@ static struct {
     tc_task *task;
     void *argument;
     size_t count;
+    uint64_t float_mode; /* the caller's, or results would depend on which thread took a task */
     _Alignas(TC_CACHE_LINE) atomic_size_t next_index;
     _Alignas(TC_CACHE_LINE) atomic_int finished;
     _Alignas(TC_CACHE_LINE) atomic_bool busy;
@@ -92,7 +93,9 @@ static void *work(void *unused)
 {
     (void)unused;
     for (;;) {
-        run_tasks(wait_for_seat());
+        const int seat = wait_for_seat();
+        tc_set_float_mode(pool.float_mode);
+        run_tasks(seat);
         atomic_fetch_add(&pool.finished, 1);
     }
     return NULL;
@@ -148,6 +151,7 @@ void tc_parallel_for(int threads, size_t count, tc_task *task, void *argument)
     pool.task = task;
     pool.argument = argument;
     pool.count = count;
+    pool.float_mode = tc_float_mode();
     atomic_store(&pool.next_index, 0);
     atomic_store(&pool.finished, 0);
     atomic_store(&pool.seats, seats);

@@ -1,4 +1,7 @@
+#include <fenv.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 #include "cpu/pool.h"
 #include "harness.h"
@@ -40,5 +43,33 @@ TC_TEST(pool_runs_each_task_once_for_racing_callers)
         for (int task = 0; task < TASKS; task++)
             TC_EXPECT(counts[i].by_task[task] == ROUNDS, "task %d of caller %d", task, i);
     }
+    return TC_OK;
+}
+
+typedef struct meeting {
+    atomic_int arrived;
+    float thirds[WORKERS];
+} meeting;
+
+/* No task ends before all have begun, so each has a thread of its own. */
+static void divide_task(void *argument, size_t index, int worker)
+{
+    (void)worker;
+    meeting *all = argument;
+    for (all->arrived++; all->arrived < WORKERS;)
+        sched_yield();
+    volatile float one = 1;
+    all->thirds[index] = one / 3;
+}
+
+TC_TEST(pool_rounds_as_its_caller_does)
+{
+    meeting nearest = {0}, downward = {0};
+    tc_parallel_for(WORKERS, WORKERS, divide_task, &nearest);
+    fesetround(FE_DOWNWARD);
+    tc_parallel_for(WORKERS, WORKERS, divide_task, &downward);
+    fesetround(FE_TONEAREST);
+    for (int i = 0; i < WORKERS; i++)
+        TC_EXPECT(downward.thirds[i] < nearest.thirds[i], "task %d kept its own rounding", i);
     return TC_OK;
 }
