@@ -121,3 +121,20 @@ def test_a_device_array_is_lent_only_where_it_is_or_as_a_copy(gpu):
         np.from_dlpack(image, device="cpu", copy=False)
     assert "dltensor_versioned" in repr(image.__dlpack__(max_version=(1, 0), copy=True))
     assert '"dltensor"' in repr(image.__dlpack__())
+
+
+def test_a_copy_for_the_host_is_marked_as_one(gpu):
+    class OnHost(Foreign):
+        def __dlpack__(self, **options):
+            return self.array.__dlpack__(dl_device=(1, 0), **options)
+
+        def __dlpack_device__(self):
+            return 1, 0
+
+    with pytest.raises(ValueError, match="writable"):  # writes to a copy would be lost
+        tercel.norm(IMAGE, out=OnHost(tercel.empty(1, device=gpu)))
+
+
+def test_a_negative_stream_is_refused(gpu):
+    with pytest.raises(ValueError, match="stream is -2"):
+        tercel.to_device(IMAGE, gpu).__dlpack__(stream=-2)

@@ -40,7 +40,8 @@ TC_API tc_status tc_context_set_threads(tc_context *ctx, int threads);
  *                the default stream), or an in-order cl_command_queue of the cl_context that the
  *                context's own queue belongs to. It must live until it is replaced or the context
  *                is destroyed. NULL returns to the context's own stream, which on CUDA is ordered
- *                with the default stream. */
+ *                with the default stream. Use cudaStreamPerThread only while the context stays on
+ *                one thread. */
 TC_API tc_status tc_context_set_stream(tc_context *ctx, tc_device device, void *stream);
 
 /** Get the stream or command queue that work for `device` is queued on. */

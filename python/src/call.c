@@ -87,8 +87,13 @@ static PyObject *finish(tcpy_call *call, PyObject *result)
 {
     if (call->changed_stream)
         move_kept_memory(call);
-    if (call->must_wait && result && !TCPY_RUN(call, tc_context_wait(call->ctx)))
-        Py_CLEAR(result);
+    if (call->must_wait) {
+        /* A call that failed may have queued work too. Its own error is the one to report. */
+        tcpy_release_gil(call);
+        const tc_status status = tc_context_wait(call->ctx);
+        if (!tcpy_retake_gil(call, result ? status : TC_OK))
+            Py_CLEAR(result);
+    }
     call->context->unwaited |= !tcpy_is_host(call->place);
     call->context->busy = false;
     for (int i = 0; i < call->kept_count; i++)

@@ -180,6 +180,8 @@ PyObject *tcpy_export_dlpack(tcpy_call *call, const tcpy_array *array, PyObject 
                              bool versioned, bool copied);
 
 bool tcpy_is_own_capsule(PyObject *capsule);
+/* Returns the capsule, which may be NULL. */
+PyObject *tcpy_mark_as_copy(PyObject *capsule);
 int tcpy_dlpack_type_code(tc_type type);
 int tcpy_dlpack_device_type(tc_device device);
 

@@ -209,7 +209,7 @@ TCPY_FUNCTION(__dlpack__, "($self, *, stream=None, max_version=None, dl_device=N
         !tcpy_read_pair(call, DL_DEVICE, &type, &index) || !tcpy_read_bool(call, COPY, &copied))
         return NULL;
     if (type == kDLCPU && (copied || !call->arguments[COPY]))
-        return export_to_host(call, call->arguments[MAX_VERSION]);
+        return tcpy_mark_as_copy(export_to_host(call, call->arguments[MAX_VERSION]));
     if (type != tcpy_dlpack_device_type(device) || index != device.index)
         return PyErr_Format(PyExc_BufferError, "%R is not on the device asked for", call->self);
     PyObject *lent = copied ? copy_to(call, device) : call->self;

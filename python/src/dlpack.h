@@ -69,8 +69,9 @@ typedef struct DLPackExchangeAPI {
 #define TCPY_DLPACK_CAPSULE "dltensor"
 #define TCPY_DLPACK_VERSIONED_CAPSULE "dltensor_versioned"
 
-/* What __dlpack__ takes for "no ordering", and the handle of CUDA's default stream. */
+/* What __dlpack__ takes for "no ordering", and the handles of CUDA's default streams. */
 #define TCPY_DLPACK_NO_STREAM (-1)
 #define TCPY_LEGACY_STREAM ((void *)1)
+#define TCPY_PER_THREAD_STREAM ((void *)2)
 
 #endif

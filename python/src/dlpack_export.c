@@ -55,13 +55,25 @@ static void delete_versioned(DLManagedTensorVersioned *tensor)
     end_loan(tensor->manager_ctx);
 }
 
+static DLManagedTensorVersioned *versioned_tensor(PyObject *capsule)
+{
+    return PyCapsule_IsValid(capsule, TCPY_DLPACK_VERSIONED_CAPSULE)
+               ? PyCapsule_GetPointer(capsule, TCPY_DLPACK_VERSIONED_CAPSULE)
+               : NULL;
+}
+
 bool tcpy_is_own_capsule(PyObject *capsule)
 {
-    const DLManagedTensorVersioned *tensor =
-        PyCapsule_IsValid(capsule, TCPY_DLPACK_VERSIONED_CAPSULE)
-            ? PyCapsule_GetPointer(capsule, TCPY_DLPACK_VERSIONED_CAPSULE)
-            : NULL;
+    const DLManagedTensorVersioned *tensor = versioned_tensor(capsule);
     return tensor && tensor->deleter == delete_versioned;
+}
+
+PyObject *tcpy_mark_as_copy(PyObject *capsule)
+{
+    DLManagedTensorVersioned *tensor = versioned_tensor(capsule);
+    if (tensor)
+        tensor->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+    return capsule;
 }
 
 static void destroy_capsule(PyObject *capsule)
@@ -97,6 +109,10 @@ static bool order_borrower(tcpy_call *call, PyObject *stream)
     const long long number = stream ? PyLong_AsLongLong(stream) : 0;
     if (number == TCPY_DLPACK_NO_STREAM)
         return !PyErr_Occurred();
+    if (number < 0) {
+        PyErr_Format(PyExc_ValueError, "stream is %lld, but must be a handle or -1", number);
+        return false;
+    }
     if (number == 0 && call->place.backend != TC_CUDA) {
         call->must_wait = true; /* OpenCL has no default queue */
         return true;

@@ -148,9 +148,12 @@ static bool open_capsule(const tcpy_call *call, int index, PyObject *capsule, tc
             TCPY_REFUSE(call, index, PyExc_ValueError, "belongs to another OpenCL context"));
 }
 
+/* Results carry their stream to other threads, where the per-thread handle would mean another. The
+ * legacy stream is ordered with all of those. */
 static tcpy_stream cuda_stream(void *handle, PyObject *owner)
 {
-    return (tcpy_stream){handle ? handle : TCPY_LEGACY_STREAM, owner};
+    const bool is_default = !handle || handle == TCPY_PER_THREAD_STREAM;
+    return (tcpy_stream){is_default ? TCPY_LEGACY_STREAM : handle, owner};
 }
 
 /* ---- Through the C interface ---- */
