@@ -170,7 +170,16 @@ tc_status tc_gpu_next_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out)
 
 tc_status tc_gpu_output_images(tc_gpu *gpu, tc_batch dst, tc_gpu_images *out)
 {
-    return place_images(gpu, gpu, dst, out);
+    TC_TRY(place_images(gpu, gpu, dst, out));
+    if (!out->staged || !tc_on_host(dst.images->pixels))
+        return TC_OK;
+    /* The gaps of a packed list are downloaded too, and memory checkers want them written. */
+    const tc_view last = tc_gpu_view(out, dst.count - 1);
+    const int64_t bytes = last.offset + last.stride * last.height;
+    const double filled =
+        tc_batch_pixels(dst) * dst.images->channels * (double)tc_type_size(dst.images->type);
+    return (double)bytes > filled ? tc_gpu_zero(gpu, out->base, (size_t)TC_ROUND_UP(bytes, 4))
+                                  : TC_OK;
 }
 
 tc_status tc_gpu_deliver_images(tc_gpu *gpu, const tc_gpu_images *written, tc_batch dst)
