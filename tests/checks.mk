@@ -9,8 +9,8 @@ LESSER := fp64,atomics64,ptx,large-groups
 CPU = cpu$(if $(ISA),:$(ISA))
 FUZZ_SECONDS ?= 600
 
-.PHONY: test-asan test-tsan test-oclgrind test-lesser-gpus test-clang test-aarch64 test-slow \
-	test-compute-sanitizer test-ptx fuzz
+.PHONY: test-asan test-tsan test-oclgrind test-lesser-gpus test-intel-opencl test-clang \
+	test-aarch64 test-slow test-compute-sanitizer test-ptx fuzz
 
 # $(call build_c_tests,FOLDER,OPTIONS) builds the library and the C tests alone, without CUDA.
 define build_c_tests
@@ -44,6 +44,17 @@ test-oclgrind: develop
 test-lesser-gpus: develop
 	TERCEL_OPENCL_DISABLE=$(LESSER) TERCEL_OPENCL_TUNING=intel $(PYTEST) -k opencl
 	TERCEL_OPENCL_TUNING=amd $(PYTEST) -k opencl
+
+# In an environment of its own, since it brings a second OpenCL loader.
+build-intel/vendors/intel.icd:
+	@scripts/install-packages python
+	$(PYTHON) -m venv build-intel
+	build-intel/bin/pip install --quiet intel-opencl-rt==2026.3.1 intel-cmplr-lib-rt==2026.3.1
+	mkdir -p $(@D)
+	echo $(CURDIR)/build-intel/lib/libintelocl.so >$@
+
+test-intel-opencl: develop build-intel/vendors/intel.icd
+	OCL_ICD_VENDORS=$(CURDIR)/build-intel/vendors TERCEL_REQUIRE=opencl $(PYTEST) -k opencl
 
 test-clang:
 	@scripts/install-packages build test
