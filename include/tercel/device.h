@@ -50,8 +50,8 @@ TC_API tc_status tc_device_describe(tc_device device, tc_device_info *info);
 
 /** The device that "auto" gives large SURF, HOG and matching jobs on host data.
  *
- * It is the first CUDA device, else the first OpenCL GPU, else the CPU. In a process forked after
- * a GPU driver was loaded, it is the CPU. Thread-safe. */
+ * It is the first CUDA device that can run the kernels, else the first such OpenCL GPU, else the
+ * CPU. In a process forked after a GPU driver was loaded, it is the CPU. Thread-safe. */
 TC_API tc_device tc_best_device(void);
 
 TC_END_DECLS

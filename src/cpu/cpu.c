@@ -45,4 +45,6 @@ void tc_cpu_free_scratch(tc_cpu *cpu)
     for (size_t i = 0; i < cpu->slot_count; i++)
         free(cpu->slots[i].memory);
     free(cpu->slots);
+    cpu->slots = NULL;
+    cpu->slot_capacity = cpu->slot_count = 0;
 }

@@ -25,6 +25,7 @@ tc_status tc_default_threads(int *threads);
  * use inside a task. On failure: NULL, with the thread's message set for TC_ERR_MEMORY. */
 void *tc_cpu_scratch(tc_cpu *cpu, size_t count, size_t item_bytes);
 
+/* None may be in use. */
 void tc_cpu_free_scratch(tc_cpu *cpu);
 
 /* How many threads repay waking them, if each needs at least `work_per_thread` of `work`. */

@@ -25,6 +25,8 @@ typedef struct tc_driver {
 
     tc_status (*count)(int *count);
     tc_status (*describe)(int index, tc_device_info *info);
+    /* Whether the kernels run on a device, without starting it. */
+    tc_status (*check_fitness)(int index);
 
     tc_status (*open)(int index, void **queue, tc_gpu_traits *traits);
     void (*close)(void *queue);

@@ -13,8 +13,19 @@ static tc_status release_block(tc_gpu *gpu, tc_block *block)
 
 static void release_from(tc_gpu *gpu, tc_slots *slots, size_t first)
 {
-    for (size_t i = first; i < slots->count; i++)
+    for (size_t i = first; i < slots->count; i++) {
         release_block(gpu, &slots->items[i].block);
+        slots->items[i].holds_zeros = false;
+    }
+}
+
+void tc_gpu_free_idle_scratch(tc_gpu *gpu)
+{
+    if (gpu->capturing)
+        return;
+    tc_gpu_wait(gpu);
+    release_from(gpu, &gpu->scratch, gpu->scratch.used);
+    release_from(gpu, &gpu->zeroed, gpu->zeroed.used);
 }
 
 void tc_gpu_free_slots(tc_gpu *gpu, tc_slots *slots)
@@ -38,8 +49,7 @@ tc_status tc_gpu_grow(tc_gpu *gpu, tc_block *block, size_t bytes)
     if (status != TC_ERR_MEMORY)
         return status;
     /* What earlier, larger calls left behind may be all that is in the way. */
-    TC_TRY(tc_gpu_wait(gpu));
-    release_from(gpu, &gpu->scratch, gpu->scratch.used);
+    tc_gpu_free_idle_scratch(gpu);
     return gpu->driver->allocate(gpu->queue, TC_SCRATCH_MEMORY, bytes, block);
 }
 

@@ -6,6 +6,7 @@
 
 tc_status tc_gpu_open(const tc_driver *driver, tc_device device, tc_cpu *cpu, tc_gpu **out)
 {
+    TC_TRY(driver->check_fitness(device.index));
     tc_gpu *gpu = tc_host_allocate_zeroed(1, sizeof *gpu);
     if (!gpu)
         return TC_ERR_MEMORY;
@@ -108,10 +109,24 @@ tc_status tc_gpu_wait(tc_gpu *gpu)
     return TC_OK;
 }
 
+void tc_gpu_free_scratch(tc_gpu *gpu)
+{
+    tc_gpu_free_idle_scratch(gpu);
+    if (gpu->courier && !gpu->capturing) {
+        tc_gpu_close(gpu->courier);
+        gpu->courier = NULL;
+    }
+}
+
 tc_status tc_gpu_allocate(tc_gpu *gpu, size_t bytes, void **handle)
 {
     tc_block block;
-    TC_TRY(gpu->driver->allocate(gpu->queue, TC_POOLED_MEMORY, bytes, &block));
+    tc_status status = gpu->driver->allocate(gpu->queue, TC_POOLED_MEMORY, bytes, &block);
+    if (status == TC_ERR_MEMORY) {
+        tc_gpu_free_idle_scratch(gpu);
+        status = gpu->driver->allocate(gpu->queue, TC_POOLED_MEMORY, bytes, &block);
+    }
+    TC_TRY(status);
     *handle = block.handle;
     return TC_OK;
 }

@@ -20,6 +20,10 @@ void *tc_gpu_stream(const tc_gpu *gpu);
 tc_status tc_gpu_enter(tc_gpu *gpu);
 void tc_gpu_leave(tc_gpu *gpu, bool failed);
 
+/* For the end of an outermost call that ran out of memory. Scratch that it grew would starve the
+ * rest of the program; or, where a driver allocates on first use, fail every later call. */
+void tc_gpu_free_scratch(tc_gpu *gpu);
+
 /* Memory for a tc_storage. */
 tc_status tc_gpu_allocate(tc_gpu *gpu, size_t bytes, void **handle);
 tc_status tc_gpu_release(tc_gpu *gpu, void *handle, size_t bytes);

@@ -69,6 +69,8 @@ static inline tc_buffer tc_gpu_buffer(const tc_gpu *gpu, void *handle)
 tc_status tc_gpu_grow(tc_gpu *gpu, tc_block *block, size_t bytes);
 /* Memory that the graph being captured owns, holding `data`, or zeros for NULL. */
 tc_status tc_gpu_graph_memory(tc_gpu *gpu, const void *data, size_t bytes, tc_buffer *out);
+/* Waits, and frees the slots that are not handed out. */
+void tc_gpu_free_idle_scratch(tc_gpu *gpu);
 void tc_gpu_free_slots(tc_gpu *gpu, tc_slots *slots);
 
 /* tables.c */

@@ -186,8 +186,13 @@ tc_status tc_call_begin(tc_call *call, tc_context *ctx, tc_job job, const tc_dev
 
 tc_status tc_call_end(tc_call *call, tc_status status)
 {
+    const bool frees_scratch = status == TC_ERR_MEMORY && !call->outer;
+    if (frees_scratch)
+        tc_cpu_free_scratch(call->cpu);
     if (call->gpu) {
         tc_gpu_scratch_rewind(call->gpu, call->gpu_mark);
+        if (frees_scratch)
+            tc_gpu_free_scratch(call->gpu);
         tc_gpu_leave(call->gpu, status != TC_OK);
     }
     call->cpu->slots_used = call->cpu_mark;

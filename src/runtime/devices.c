@@ -111,15 +111,21 @@ tc_status tc_device_describe(tc_device device, tc_device_info *info)
     return TC_OK;
 }
 
+static bool is_fit_gpu(const tc_driver *driver, int index)
+{
+    tc_device_info info = {0};
+    return driver->check_fitness(index) == TC_OK &&
+           (driver == &tc_cuda_driver || (driver->describe(index, &info) == TC_OK && info.is_gpu));
+}
+
 tc_device tc_best_device(void)
 {
     for (tc_backend backend = TC_CUDA; backend < TC_BACKEND_COUNT; backend++) {
         int count = 0;
-        tc_device_info first = {0};
-        if (tc_device_count(backend, &count) == TC_OK &&
-            (backend == TC_CUDA ||
-             (drivers[backend]->describe(0, &first) == TC_OK && first.is_gpu)))
-            return (tc_device){backend, 0};
+        tc_device_count(backend, &count);
+        for (int index = 0; index < count; index++)
+            if (is_fit_gpu(drivers[backend], index))
+                return (tc_device){backend, index};
     }
     return (tc_device){TC_CPU, 0};
 }

@@ -141,10 +141,29 @@ static void gather_task(void *argument, size_t band, int worker)
     }
 }
 
+static tc_status check_reach(tc_gpu *gpu, const tc_image *image, int64_t pixel_step,
+                             int64_t channel_step)
+{
+    const int64_t reaches[] = {(image->height - 1) * image->stride, (image->width - 1) * pixel_step,
+                               (image->channels - 1) * channel_step};
+    int64_t start = 0, end = (int64_t)tc_type_size(image->type);
+    for (size_t i = 0; i < TC_COUNT(reaches); i++)
+        *(reaches[i] < 0 ? &start : &end) += reaches[i];
+    return tc_gpu_check(gpu, tc_buffer_at(image->pixels, start), (size_t)(end - start));
+}
+
+static tc_status gather_on_gpu(tc_gpu *gpu, gather_job job)
+{
+    const int64_t value_bytes = (int64_t)tc_type_size(job.dst->type);
+    TC_TRY(check_reach(gpu, job.src, job.pixel_step, job.channel_step));
+    TC_TRY(check_reach(gpu, job.dst, value_bytes * job.dst->channels, value_bytes));
+    return tc_gpu_gather(gpu, job.src, job.pixel_step, job.channel_step, job.dst);
+}
+
 static tc_status gather(const tc_call *call, gather_job job)
 {
     if (call->gpu)
-        return tc_gpu_gather(call->gpu, job.src, job.pixel_step, job.channel_step, job.dst);
+        return gather_on_gpu(call->gpu, job);
     const double bytes = (double)tc_row_bytes(job.dst) * (double)job.dst->height;
     tc_parallel_for(tc_cpu_threads_for(call->cpu, bytes, 1 << 16),
                     (size_t)TC_CEIL_DIV(job.dst->height, GATHER_TILE), gather_task, &job);

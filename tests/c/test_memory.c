@@ -1,3 +1,5 @@
+#include "faults.h"
+#include "gpu/opencl/api.h"
 #include "harness.h"
 #include "runtime/call.h"
 
@@ -107,12 +109,64 @@ TC_TEST(memory_refuses_what_is_not_the_devices)
     if (tc_test_device(t).backend == TC_CUDA) {
         src.pixels.device = tc_test_device(t);
         TC_EXPECT_REFUSAL(tc_copy_image(ctx, &src, &dst), TC_ERR_ARGUMENT, "not CUDA memory");
+        TC_EXPECT_REFUSAL(tc_gather_image(ctx, &src, 1, 1, &src), TC_ERR_ARGUMENT, "not CUDA");
     } else if (tc_test_device(t).backend == TC_OPENCL) {
         TC_TRY(tc_test_on_device(t, &host, &src));
         src.pixels.offset++;
         TC_EXPECT_REFUSAL(tc_copy_image(ctx, &src, &dst), TC_ERR_ARGUMENT, "leave their cl_mem");
+        src.pixels.offset--;
+        TC_EXPECT_REFUSAL(tc_gather_image(ctx, &src, -1, 1, &src), TC_ERR_ARGUMENT, "leave their");
     }
     return TC_OK;
+}
+
+static void release_cl_mem(void *buffer)
+{
+    tc_cl.clReleaseMemObject(buffer);
+}
+
+TC_TEST(memory_refuses_a_cl_mem_that_wide_loads_would_fault_on)
+{
+    enum { CL_MEM_USE_HOST_PTR = 8, SIDE = 32, BYTES = SIDE * SIDE };
+    tc_device_info info;
+    TC_TRY(tc_device_describe(tc_test_device(t), &info));
+    if (info.device.backend != TC_OPENCL || info.is_gpu)
+        return TC_OK;
+    void *queue = NULL, *context = NULL;
+    TC_TRY(tc_context_stream(ctx, info.device, &queue));
+    TC_TRY(
+        TC_CL(clGetCommandQueueInfo, queue, TC_CL_QUEUE_CONTEXT, sizeof context, &context, NULL));
+    char *odd = (char *)tc_test_memory(t, BYTES + 1, TC_BASE_ALIGNMENT) + 1;
+    tc_buffer buffer = {.device = info.device};
+    TC_TRY(TC_CL_CREATE(buffer.data, clCreateBuffer, context, CL_MEM_USE_HOST_PTR, BYTES, odd));
+    tc_test_defer(t, release_cl_mem, buffer.data);
+    const tc_image src = tc_packed_image(buffer, SIDE, SIDE, 1, TC_U8);
+    const tc_image dst = tc_test_noise(t, SIDE, SIDE, 1, TC_U8);
+    TC_EXPECT_REFUSAL(tc_copy_image(ctx, &src, &dst), TC_ERR_ARGUMENT, "not aligned");
+    return TC_OK;
+}
+
+static tc_status take_too_much_scratch(const tc_call *call)
+{
+    tc_buffer buffer;
+    if (!tc_cpu_scratch(call->cpu, 1000, 1))
+        return TC_ERR_MEMORY;
+    if (!call->gpu)
+        return tc_cpu_scratch(call->cpu, SIZE_MAX, 2) ? TC_OK : TC_ERR_MEMORY;
+    TC_TRY(tc_gpu_scratch(call->gpu, 1000, 1, &buffer));
+    TC_TRY(tc_gpu_zeroed_scratch(call->gpu, 1000, 1, &buffer));
+    return tc_gpu_scratch(call->gpu, (size_t)1 << 48, 1, &buffer);
+}
+
+TC_TEST(memory_that_a_starved_call_took_is_given_back)
+{
+    const long objects_before = tc_live_driver_objects();
+    tc_call call;
+    TC_TRY(TC_CALL_BEGIN(&call, ctx, TC_LIGHT_JOB, tc_test_device(t)));
+    TC_EXPECT_REFUSAL(tc_call_end(&call, take_too_much_scratch(&call)), TC_ERR_MEMORY, "out of");
+    TC_EXPECT(call.cpu->slot_count == 0, "host scratch was kept");
+    TC_EXPECT(tc_live_driver_objects() == objects_before, "device scratch was kept");
+    return round_trip(t, ctx, 5, 3, 1, TC_U8);
 }
 
 TC_TEST(memory_that_runs_out_leaves_the_context_working)

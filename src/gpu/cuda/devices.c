@@ -30,6 +30,14 @@ static int capability(const tc_cuda_device *device)
            attribute(device, TC_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
+tc_status tc_cuda_check_fitness(int index)
+{
+    if (capability(&cuda.devices[index]) < OLDEST_CAPABILITY)
+        return TC_FAIL(TC_ERR_DEVICE,
+                       "the card is too old (the kernels need compute capability 7.5)");
+    return TC_OK;
+}
+
 static tc_status find_devices(void)
 {
     if (!tc_gather_program.variants->cuda_image)
@@ -47,17 +55,15 @@ static tc_status find_devices(void)
         return TC_FAIL(TC_ERR_DEVICE, "no device");
     if (!(cuda.devices = tc_host_allocate_zeroed((size_t)cuda.count, sizeof *cuda.devices)))
         return TC_ERR_MEMORY;
-    bool any_usable = false;
+    tc_status fitness = TC_ERR_DEVICE;
     for (int i = 0; i < cuda.count; i++) {
         cuda.devices[i].index = i;
         pthread_mutex_init(&cuda.devices[i].mutex, NULL);
         TC_TRY(TC_CU(cuDeviceGet, &cuda.devices[i].handle, i));
-        any_usable |= capability(&cuda.devices[i]) >= OLDEST_CAPABILITY;
+        if (fitness != TC_OK)
+            fitness = tc_cuda_check_fitness(i);
     }
-    if (!any_usable)
-        return TC_FAIL(TC_ERR_DEVICE,
-                       "the card is too old (the kernels need compute capability 7.5)");
-    return TC_OK;
+    return fitness;
 }
 
 static void start(void)

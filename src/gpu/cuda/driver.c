@@ -147,8 +147,9 @@ static tc_status inspect_stream(tc_cuda_queue *queue)
     TC_TRY(TC_CU(cuStreamIsCapturing, queue->stream, &capturing));
     queue->capturing = capturing != 0;
     if (!capturing)
-        return finish_handover(queue);
-    /* Allocating and loading modules are otherwise forbidden during a capture. */
+        TC_TRY(finish_handover(queue));
+    /* Allocating, freeing or waiting would otherwise fail during a capture, and spoil it: even one
+     * that another thread is making of another stream. */
     queue->callers_capture_mode = TC_CU_STREAM_CAPTURE_MODE_RELAXED;
     return TC_CU(cuThreadExchangeStreamCaptureMode, &queue->callers_capture_mode);
 }
@@ -167,8 +168,7 @@ static tc_status enter(void *state, bool *capturing)
 static void leave(void *state)
 {
     tc_cuda_queue *queue = state;
-    if (queue->capturing)
-        tc_cu.cuThreadExchangeStreamCaptureMode(&queue->callers_capture_mode);
+    tc_cu.cuThreadExchangeStreamCaptureMode(&queue->callers_capture_mode);
     pop_context(queue);
 }
 
@@ -237,6 +237,7 @@ const tc_driver tc_cuda_driver = {
     .kernels_see_pinned_memory = true,
     .count = tc_cuda_count,
     .describe = tc_cuda_describe,
+    .check_fitness = tc_cuda_check_fitness,
     .open = open_queue,
     .close = close_queue,
     .set_stream = set_stream,

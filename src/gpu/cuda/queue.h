@@ -37,6 +37,7 @@ typedef struct tc_cuda_queue {
 /* devices.c */
 tc_status tc_cuda_count(int *count);
 tc_status tc_cuda_describe(int index, tc_device_info *info);
+tc_status tc_cuda_check_fitness(int index);
 /* Gives the device with its context and traits, if the kernels run on it. */
 tc_status tc_cuda_ready_device(int index, tc_cuda_device **out);
 

@@ -14,6 +14,7 @@
 #define MOST_SHARED 49152
 /* NVIDIA's compiler keeps a few bytes of shared memory for itself. */
 #define NVIDIA_RESERVED_SHARED 16
+#define MOST_AXES 8
 
 #define VENDOR_AMD 0x1002
 #define VENDOR_NVIDIA 0x10de
@@ -32,6 +33,15 @@ static uint64_t query_number(void *id, unsigned which)
 {
     uint64_t value = 0; /* little-endian, like every supported host */
     return tc_cl.clGetDeviceInfo(id, which, sizeof value, &value, NULL) == 0 ? value : 0;
+}
+
+/* Groups are one-dimensional, and a device may limit that axis further. */
+static uint64_t query_group_limit(void *id)
+{
+    size_t along[MOST_AXES] = {SIZE_MAX};
+    tc_cl.clGetDeviceInfo(id, TC_CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof along, along, NULL);
+    const uint64_t in_all = query_number(id, TC_CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    return TC_MIN(in_all, along[0]);
 }
 
 /* Text for the caller to free. */
@@ -82,7 +92,7 @@ static tc_gpu_traits find_traits(const tc_opencl_device *device, const char *ext
 {
     void *id = device->id;
     const bool large = allowed("large-groups");
-    const uint64_t group = query_number(id, TC_CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    const uint64_t group = query_group_limit(id);
     const uint64_t shared = query_number(id, TC_CL_DEVICE_LOCAL_MEM_SIZE);
     tc_gpu_traits traits = {
         .compute_units = device->info.compute_units,
@@ -100,11 +110,28 @@ static tc_gpu_traits find_traits(const tc_opencl_device *device, const char *ext
     return traits;
 }
 
+static const char *find_lack(const tc_opencl_device *device, const char *version,
+                             const char *profile, const char *extensions)
+{
+    if (strstr(version, "OpenCL 1.0") == version || strstr(version, "OpenCL 1.1") == version)
+        return "OpenCL 1.2";
+    if (!query_number(device->id, TC_CL_DEVICE_COMPILER_AVAILABLE))
+        return "a compiler";
+    if (!query_number(device->id, TC_CL_DEVICE_ENDIAN_LITTLE))
+        return "little-endian memory";
+    if (strcmp(profile, "EMBEDDED_PROFILE") == 0 && !strstr(extensions, "cles_khr_int64"))
+        return "64-bit integers";
+    if (device->traits.max_group < LEAST_GROUP)
+        return "groups of 256 threads";
+    return device->traits.max_shared < LEAST_SHARED ? "32 KB of local memory" : NULL;
+}
+
 static tc_status inspect(tc_opencl_device *device)
 {
-    enum { NAME, VERSION, DRIVER, EXTENSIONS, TEXTS };
+    enum { NAME, VERSION, PROFILE, DRIVER, EXTENSIONS, TEXTS };
     static const unsigned queries[TEXTS] = {TC_CL_DEVICE_NAME, TC_CL_DEVICE_VERSION,
-                                            TC_CL_DRIVER_VERSION, TC_CL_DEVICE_EXTENSIONS};
+                                            TC_CL_DEVICE_PROFILE, TC_CL_DRIVER_VERSION,
+                                            TC_CL_DEVICE_EXTENSIONS};
     char *text[TEXTS] = {0};
     tc_status status = TC_OK;
     for (int i = 0; i < TEXTS && status == TC_OK; i++)
@@ -118,6 +145,7 @@ static tc_status inspect(tc_opencl_device *device)
         const uint64_t type = query_number(device->id, TC_CL_DEVICE_TYPE);
         info->is_gpu = (type & TC_CL_DEVICE_TYPE_GPU) && !(type & TC_CL_DEVICE_TYPE_CPU);
         device->traits = find_traits(device, text[EXTENSIONS]);
+        device->lacks = find_lack(device, text[VERSION], text[PROFILE], text[EXTENSIONS]);
         device->divides_exactly = query_number(device->id, TC_CL_DEVICE_SINGLE_FP_CONFIG) &
                                   TC_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     }
@@ -196,14 +224,17 @@ tc_status tc_opencl_describe(int index, tc_device_info *info)
     return TC_OK;
 }
 
+tc_status tc_opencl_check_fitness(int index)
+{
+    const tc_opencl_device *device = &opencl.devices[index];
+    if (device->lacks)
+        return TC_FAIL(TC_ERR_DEVICE, "%s lacks %s, which the kernels need", device->info.name,
+                       device->lacks);
+    return TC_OK;
+}
+
 static tc_status create_context(tc_opencl_device *device)
 {
-    if (device->traits.max_group < LEAST_GROUP || device->traits.max_shared < LEAST_SHARED)
-        return TC_FAIL(TC_ERR_DEVICE,
-                       "%s has groups of %d threads and %d bytes of local memory; the kernels "
-                       "need %d and %d",
-                       device->info.name, device->traits.max_group, device->traits.max_shared,
-                       LEAST_GROUP, LEAST_SHARED);
     const intptr_t properties[] = {TC_CL_CONTEXT_PLATFORM,
                                    (intptr_t)query_number(device->id, TC_CL_DEVICE_PLATFORM), 0};
     return TC_CL_CREATE(device->context, clCreateContext, properties, 1, &device->id, NULL, NULL);

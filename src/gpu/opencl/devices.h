@@ -11,12 +11,14 @@ typedef struct tc_opencl_device {
     tc_device_info info;
     tc_gpu_traits traits;
     bool divides_exactly; /* whether division and square roots can be rounded as on the CPU */
+    const char *lacks;    /* something that the kernels need, or NULL */
 } tc_opencl_device;
 
 tc_status tc_opencl_count(int *count);
 tc_status tc_opencl_describe(int index, tc_device_info *info);
+tc_status tc_opencl_check_fitness(int index);
 
-/* Gives the device with its context, if the kernels run on it. */
+/* Gives the device with its context. */
 tc_status tc_opencl_ready_device(int index, const tc_opencl_device **out);
 
 #endif

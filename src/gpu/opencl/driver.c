@@ -149,6 +149,7 @@ static tc_status wait_for_all(void *state)
 const tc_driver tc_opencl_driver = {
     .count = tc_opencl_count,
     .describe = tc_opencl_describe,
+    .check_fitness = tc_opencl_check_fitness,
     .open = open_queue,
     .close = close_queue,
     .set_stream = set_stream,

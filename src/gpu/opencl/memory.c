@@ -87,6 +87,13 @@ tc_status tc_opencl_check(void *state, tc_buffer buffer, size_t bytes)
     TC_REQUIRE(buffer.offset >= 0 && bytes <= size && (size_t)buffer.offset <= size - bytes,
                "%zu bytes at offset %lld leave their cl_mem of %zu bytes", bytes,
                (long long)buffer.offset, size);
+    if (queue->device->info.is_gpu)
+        return TC_OK;
+    /* A CPU runs its kernels on the very memory that CL_MEM_USE_HOST_PTR names. */
+    void *host = NULL;
+    TC_TRY(TC_CL(clGetMemObjectInfo, buffer.data, TC_CL_MEM_HOST_PTR, sizeof host, &host, NULL));
+    TC_REQUIRE((uintptr_t)host % TC_BASE_ALIGNMENT == 0,
+               "a cl_mem wraps host memory that is not aligned to %d bytes", TC_BASE_ALIGNMENT);
     return TC_OK;
 }
 
