@@ -6,10 +6,6 @@
 #define TASKS_PER_THREAD 4
 #define MIN_PART_TRAINS 1024
 
-/* With fewer descriptors than these, screening costs more than it saves. */
-#define MIN_SCREENED_QUERIES 5
-#define MIN_SCREENED_TRAINS 16
-
 typedef struct search_job {
     const tc_search_loops *loops;
     tc_search search;
@@ -77,7 +73,7 @@ tc_status tc_nearest_on_cpu(tc_cpu *cpu, const tc_descriptors *query, const tc_d
     job.best = tc_cpu_scratch(cpu, (size_t)(job.parts * query->count), sizeof *job.best);
     if (!job.panels || !job.best)
         return TC_ERR_MEMORY;
-    if (query->count >= MIN_SCREENED_QUERIES && train->count >= MIN_SCREENED_TRAINS) {
+    if (query->count >= TC_MIN_SCREENED_QUERIES) {
         job.search.train_biases = tc_cpu_scratch(cpu, (size_t)train->count, sizeof(float));
         if (!job.search.train_biases)
             return TC_ERR_MEMORY;

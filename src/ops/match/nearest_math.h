@@ -14,13 +14,12 @@
 /* Squared difference k is added to partial sum k % TC_PARTIAL_SUMS, in ascending order. */
 #define TC_PARTIAL_SUMS 16
 
-TC_INLINE float tc_total_of(float sums[TC_PARTIAL_SUMS])
-{
-    TC_UNROLL
-    for (int i = 0; i < 4; i++)
-        sums[i] = (sums[i] + sums[i + 8]) + (sums[i + 4] + sums[i + 12]);
-    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
-}
+/* For floats, or vectors of them. */
+#define TC_QUARTER_TOTAL(sums, i) \
+    (((sums)[i] + (sums)[(i) + 8]) + ((sums)[(i) + 4] + (sums)[(i) + 12]))
+#define TC_TOTAL_OF(sums)                                      \
+    ((TC_QUARTER_TOTAL(sums, 0) + TC_QUARTER_TOTAL(sums, 2)) + \
+     (TC_QUARTER_TOTAL(sums, 1) + TC_QUARTER_TOTAL(sums, 3)))
 
 /* A squared distance's bits above an index: a lower rank is a better neighbour. Sums that are
  * infinite or NaN rank no lower than TC_NO_RANK. */

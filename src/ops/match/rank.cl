@@ -61,7 +61,7 @@ TC_INLINE tc_rank measure(tc_nearest_plan plan, TC_GLOBAL const tc_f32x4 *exact,
                 sums[4 * quad + i] += differences[i] * differences[i];
         }
     }
-    return tc_rank_of(tc_total_of(sums), train);
+    return tc_rank_of(TC_TOTAL_OF(sums), train);
 }
 
 TC_INLINE tc_rank least_rank(tc_exchange exchange, tc_rank rank)

@@ -2,7 +2,7 @@
  * measures a pair on the spot if it might beat the query's second best so far. */
 #include "ops/match/search_cpu.h"
 
-#include "cpu/vector.h"
+#include "cpu/shuffle.h"
 
 /* A tile's sums fill most of the registers: SSE2 and AVX2 have 16, AVX-512 and NEON 32. */
 #define PANEL_VECTORS (TC_X86_LEVEL == 1 || TC_X86_LEVEL == 2 ? 2 : 4)
@@ -12,12 +12,14 @@
 /* Train descriptors that stay in the cache while each panel passes over them. */
 #define CACHED_TRAINS (16 * TILE_TRAINS)
 
-/* Among the first few, a branch on whether one is a new neighbour costs more than it saves. */
-#define UNPREDICTABLE_TRAINS 16
+/* So many of the first would pass the screen that it is quicker to measure them all. */
+#define UNSCREENED_TRAINS (3 * TC_LANES_32)
 
 typedef struct query_block {
     const tc_search *search;
     tc_range queries;
+    int count;
+    float *panels;
     tc_best_two *best;
     float biases[TC_QUERY_BLOCK];
     /* A pair whose score (its bound, less the query's bias) is above this is ruled out. The first
@@ -57,7 +59,7 @@ TC_INLINE float squared_distance(const float *a, const float *b, int length)
     for (int i = 0; i < TC_PARTIAL_SUMS; i++)
         partial[i] = sums[i / TC_LANES_32][i % TC_LANES_32];
     if (k == length)
-        return tc_total_of(partial);
+        return TC_TOTAL_OF(partial);
     TC_UNROLL
     for (int i = 0; i < TC_PARTIAL_SUMS; i++) {
         if (k + i == length)
@@ -65,7 +67,7 @@ TC_INLINE float squared_distance(const float *a, const float *b, int length)
         const float difference = b ? a[k + i] - b[k + i] : a[k + i];
         partial[i] += difference * difference;
     }
-    return tc_total_of(partial);
+    return TC_TOTAL_OF(partial);
 }
 
 /* NaN, which no comparison rules out, if the descriptor is too large to screen. */
@@ -88,7 +90,7 @@ TC_INLINE void measure(const tc_search *search, int64_t query, int64_t train, tc
     const float square = squared_distance(values_of(search->query, query),
                                           values_of(search->train, train), search->query->length);
     const tc_rank rank = tc_rank_of(square, (tc_u32)train);
-    if (train < UNPREDICTABLE_TRAINS || rank < best->second)
+    if (rank < best->second)
         *best = tc_with_rank(*best, rank);
 }
 
@@ -100,44 +102,104 @@ static void update_limit(query_block *block, int slot)
         0.5f * tc_square_ceiling(second, query->length) - block->biases[slot];
 }
 
+/* ---- A vector of queries, from `first_slot` on. Spare lanes repeat the last query. ---- */
+
+static inline int64_t query_in(const query_block *block, int slot)
+{
+    return TC_MIN(block->queries.begin + slot, block->queries.end - 1);
+}
+
 /* Each panel holds the negated first value of its queries, then their second, and so on. */
-static void pack_queries(query_block *block, float *panels)
+static inline float *packed_queries(const query_block *block, int first_slot)
+{
+    const int lane = first_slot % PANEL_QUERIES;
+    return block->panels + (size_t)(first_slot - lane) * block->search->query->length + lane;
+}
+
+static void pack_queries(const query_block *block, int first_slot)
 {
     const tc_descriptors *query = block->search->query;
-    const int count = (int)(block->queries.end - block->queries.begin);
-    for (int slot = 0; slot < TC_ROUND_UP(count, PANEL_QUERIES); slot++) {
-        const int lane = slot % PANEL_QUERIES;
-        float *column = panels + (size_t)(slot - lane) * query->length + lane;
-        const float *values = slot < count ? values_of(query, block->queries.begin + slot) : NULL;
-        for (ptrdiff_t k = 0; k < query->length; k++)
-            column[k * PANEL_QUERIES] = values ? -values[k] : 0;
-        block->limits[0][slot] = block->limits[1][slot] = -INFINITY;
-        if (values) {
-            block->biases[slot] = bias_of(query, block->queries.begin + slot);
-            update_limit(block, slot);
+    float *packed = packed_queries(block, first_slot);
+    for (ptrdiff_t k = 0; k < query->length; k += TC_LANES_32) {
+        const size_t count = (size_t)TC_MIN(query->length - k, TC_LANES_32);
+        tc_vf32 square[TC_LANES_32];
+        TC_UNROLL
+        for (int i = 0; i < TC_LANES_32; i++) {
+            const float *values = values_of(query, query_in(block, first_slot + i)) + k;
+            square[i] =
+                count == TC_LANES_32 ? tc_vload_f32(values) : tc_vload_first_f32(values, count);
         }
+        tc_vtranspose_f32(square);
+        TC_UNROLL
+        for (int i = 0; i < TC_LANES_32; i++)
+            if (k + i < query->length)
+                tc_vstore_f32(packed + (k + i) * PANEL_QUERIES, -square[i]);
     }
 }
 
-/* For one vector of queries, from `first_slot` on, and one train descriptor. */
+TC_INLINE tc_vf32 squared_distances(const float *packed, const float *train, int length)
+{
+    tc_vf32 sums[TC_PARTIAL_SUMS] = {0};
+    for (ptrdiff_t k = 0; k < length; k += TC_PARTIAL_SUMS) {
+        TC_UNROLL
+        for (int i = 0; i < TC_PARTIAL_SUMS; i++) {
+            if (k + i == length)
+                break;
+            const tc_vf32 difference =
+                tc_vload_f32(packed + (k + i) * PANEL_QUERIES) + train[k + i];
+            sums[i] += difference * difference;
+        }
+    }
+    return TC_TOTAL_OF(sums);
+}
+
+/* Starts each query's best two from every pair with these train descriptors. */
+static void measure_all(const query_block *block, int first_slot, tc_range trains)
+{
+    const tc_search *search = block->search;
+    tc_vs32 negative = {0};
+    for (int i = 0; i < TC_LANES_32; i++)
+        negative[i] = is_negative(search->query, query_in(block, first_slot + i));
+    tc_vf32 first = tc_vsplat_f32(INFINITY), second = first;
+    tc_vu32 first_index = {0}, second_index = {0};
+    for (int64_t train = trains.begin; train < trains.end; train++) {
+        const tc_vf32 squares =
+            squared_distances(packed_queries(block, first_slot), values_of(search->train, train),
+                              search->train->length);
+        const tc_vs32 alike = negative == (tc_s32)is_negative(search->train, train);
+        const tc_vs32 is_first = alike & (squares < first), is_placed = alike & (squares < second);
+        const tc_vu32 index = tc_vsplat_u32((tc_u32)train);
+        second = tc_vselect_f32(is_first, first, tc_vselect_f32(is_placed, squares, second));
+        second_index =
+            tc_vselect_u32(is_first, first_index, tc_vselect_u32(is_placed, index, second_index));
+        first = tc_vselect_f32(is_first, squares, first);
+        first_index = tc_vselect_u32(is_first, index, first_index);
+    }
+    for (int i = 0; i < TC_MIN(block->count - first_slot, TC_LANES_32); i++)
+        block->best[first_slot + i] = (tc_best_two){tc_rank_of(first[i], first_index[i]),
+                                                    tc_rank_of(second[i], second_index[i])};
+}
+
 static __attribute__((noinline)) void measure_survivors(query_block *block, int first_slot,
                                                         int64_t train, tc_u32 survivors)
 {
     for (; survivors; survivors &= survivors - 1) {
         const int slot = first_slot + __builtin_ctz(survivors);
-        if (block->queries.begin + slot >= block->queries.end)
+        if (slot >= block->count)
             return;
         measure(block->search, block->queries.begin + slot, train, &block->best[slot]);
         update_limit(block, slot);
     }
 }
 
+/* ---- Screening the first `vectors` of a panel, which is a constant ---- */
+
 typedef struct tile {
     tc_vf32 scores[TILE_TRAINS][PANEL_VECTORS];
 } tile;
 
 /* A short range repeats its last descriptor. */
-TC_INLINE tile score_tile(const tc_search *search, const float *panel, tc_range trains)
+TC_INLINE tile score_tile(const tc_search *search, const float *panel, int vectors, tc_range trains)
 {
     tile sums;
     const float *rows[TILE_TRAINS];
@@ -146,30 +208,31 @@ TC_INLINE tile score_tile(const tc_search *search, const float *panel, tc_range 
         const int64_t train = TC_MIN(trains.begin + row, trains.end - 1);
         rows[row] = values_of(search->train, train);
         TC_UNROLL
-        for (int v = 0; v < PANEL_VECTORS; v++)
+        for (int v = 0; v < vectors; v++)
             sums.scores[row][v] = tc_vsplat_f32(search->train_biases[train]);
     }
     for (ptrdiff_t k = 0; k < search->train->length; k++, panel += PANEL_QUERIES) {
         tc_vf32 queries[PANEL_VECTORS];
         TC_UNROLL
-        for (int v = 0; v < PANEL_VECTORS; v++)
+        for (int v = 0; v < vectors; v++)
             queries[v] = tc_vload_f32(panel + v * TC_LANES_32);
         TC_UNROLL
         for (int row = 0; row < TILE_TRAINS; row++) {
             const tc_vf32 value = tc_vsplat_f32(rows[row][k]);
             TC_UNROLL
-            for (int v = 0; v < PANEL_VECTORS; v++)
+            for (int v = 0; v < vectors; v++)
                 sums.scores[row][v] = tc_vmad_f32(queries[v], value, sums.scores[row][v]);
         }
     }
     return sums;
 }
 
-static void screen_panel(query_block *block, int first_slot, const float *panel, tc_range trains)
+TC_INLINE void screen_vectors(query_block *block, int first_slot, int vectors, tc_range trains)
 {
+    const float *panel = packed_queries(block, first_slot);
     const tc_u32 all_lanes = (1u << TC_LANES_32) - 1;
     for (; trains.begin < trains.end; trains.begin += TILE_TRAINS) {
-        const tile sums = score_tile(block->search, panel, trains);
+        const tile sums = score_tile(block->search, panel, vectors, trains);
         TC_UNROLL
         for (int row = 0; row < TILE_TRAINS; row++) {
             const int64_t train = trains.begin + row;
@@ -177,7 +240,7 @@ static void screen_panel(query_block *block, int first_slot, const float *panel,
                 return;
             const float *limits = block->limits[is_negative(block->search->train, train)];
             TC_UNROLL
-            for (int v = 0; v < PANEL_VECTORS; v++) {
+            for (int v = 0; v < vectors; v++) {
                 const int slot = first_slot + v * TC_LANES_32;
                 const tc_u32 ruled_out =
                     tc_vmask_bits_32(sums.scores[row][v] > tc_vload_f32(limits + slot));
@@ -188,25 +251,45 @@ static void screen_panel(query_block *block, int first_slot, const float *panel,
     }
 }
 
+static void screen_block(query_block *block, tc_range trains)
+{
+    for (int slot = 0; slot < TC_ROUND_UP(block->count, TC_LANES_32); slot++)
+        block->limits[0][slot] = block->limits[1][slot] = -INFINITY;
+    for (int slot = 0; slot < block->count; slot++) {
+        block->biases[slot] = bias_of(block->search->query, block->queries.begin + slot);
+        update_limit(block, slot);
+    }
+    const int in_panels = TC_ROUND_UP(block->count, TC_LANES_32) / PANEL_QUERIES * PANEL_QUERIES;
+    for (int64_t train = trains.begin; train < trains.end; train += CACHED_TRAINS) {
+        const tc_range cached = {train, TC_MIN(train + CACHED_TRAINS, trains.end)};
+        for (int slot = 0; slot < in_panels; slot += PANEL_QUERIES)
+            screen_vectors(block, slot, PANEL_VECTORS, cached);
+        for (int slot = in_panels; slot < block->count; slot += TC_LANES_32)
+            screen_vectors(block, slot, 1, cached);
+    }
+}
+
 static void search_block(const tc_search *search, tc_range queries, tc_range trains, float *panels,
                          tc_best_two *best)
 {
     const int count = (int)(queries.end - queries.begin);
-    for (int slot = 0; slot < count; slot++)
-        best[slot] = (tc_best_two){TC_NO_RANK, TC_NO_RANK};
-    if (!search->train_biases) {
+    if (count < TC_MIN_SCREENED_QUERIES) {
+        for (int slot = 0; slot < count; slot++)
+            best[slot] = (tc_best_two){TC_NO_RANK, TC_NO_RANK};
         for (int64_t train = trains.begin; train < trains.end; train++)
             for (int slot = 0; slot < count; slot++)
                 measure(search, queries.begin + slot, train, &best[slot]);
         return;
     }
-    query_block block = {.search = search, .queries = queries, .best = best};
-    pack_queries(&block, panels);
-    for (int64_t train = trains.begin; train < trains.end; train += CACHED_TRAINS) {
-        const tc_range cached = {train, TC_MIN(train + CACHED_TRAINS, trains.end)};
-        for (int slot = 0; slot < count; slot += PANEL_QUERIES)
-            screen_panel(&block, slot, panels + (size_t)slot * search->query->length, cached);
+    query_block block = {
+        .search = search, .queries = queries, .count = count, .panels = panels, .best = best};
+    const int64_t first_screened = TC_MIN(trains.begin + UNSCREENED_TRAINS, trains.end);
+    for (int slot = 0; slot < count; slot += TC_LANES_32) {
+        pack_queries(&block, slot);
+        measure_all(&block, slot, (tc_range){trains.begin, first_screened});
     }
+    if (first_screened < trains.end)
+        screen_block(&block, (tc_range){first_screened, trains.end});
 }
 
 const tc_search_loops TC_ISA_NAME(tc_search_cpu) = {find_biases, search_block};

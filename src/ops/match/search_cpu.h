@@ -9,6 +9,9 @@
 /* The most queries that one call searches for: enough to hide the reading of the train set. */
 #define TC_QUERY_BLOCK 128
 
+/* Fewer queries would leave too many lanes empty, so each of their pairs is measured by itself. */
+#define TC_MIN_SCREENED_QUERIES 4
+
 /* Descriptors from `begin` up to `end`. */
 typedef struct tc_range {
     int64_t begin, end;
@@ -16,7 +19,7 @@ typedef struct tc_range {
 
 typedef struct tc_search {
     const tc_descriptors *query, *train;
-    float *train_biases; /* NULL to measure every pair, which is quicker for very few queries */
+    float *train_biases; /* for screening */
 } tc_search;
 
 typedef struct tc_search_loops {
