@@ -5,23 +5,48 @@
 
 #define KEYS_PER_THREAD (TC_SURF_SAMPLES / TC_SURF_DEPTH_THREADS)
 
+/* A thread loads this many before it uses any: each is in a cache line of its own. */
+#define RUN 8
+
+/* The format's depth is a constant. */
+TC_INLINE void draw_keys(TC_GLOBAL const tc_u8 *base, tc_view view, tc_surf_format format,
+                         tc_u32 keys[KEYS_PER_THREAD])
+{
+    const int samples = tc_surf_sample_count(view);
+    TC_NO_UNROLL
+    for (int first = 0; first * TC_SURF_DEPTH_THREADS < samples; first += RUN) {
+        TC_UNROLL
+        for (int i = first; i < first + RUN; i++) {
+            const int sample = TC_MIN(i * TC_SURF_DEPTH_THREADS + tc_thread(), samples - 1);
+            keys[i] = tc_surf_sample_key(base, view, format, sample);
+        }
+    }
+}
+
 /* A group for each image. */
 TC_KERNEL(TC_SURF_DEPTH_THREADS)
 tc_surf_find_spans(TC_IMAGES_PARAMETERS(src), tc_surf_format format, TC_BUFFER_PARAMETERS(spans))
 {
     TC_EXCHANGE(exchange, TC_SURF_DEPTH_THREADS);
     const tc_view view = TC_VIEW(src, tc_group_x());
-    tc_u32 keys[KEYS_PER_THREAD], present = 0;
-    int count = 0;
-    for (int sample = tc_thread(); sample < tc_surf_sample_count(view);
-         sample += TC_SURF_DEPTH_THREADS)
-        keys[count++] = tc_surf_sample_key(src_base, view, format, sample);
-    for (int i = 0; i < count; i++)
+    tc_u32 drawn[KEYS_PER_THREAD];
+    TC_UNROLL
+    for (int depth = TC_SURF_U16; depth <= TC_SURF_F64; depth++) {
+        const tc_surf_format known = {depth, format.channels};
+        if (format.depth == depth)
+            draw_keys(src_base, view, known, drawn);
+    }
+    tc_u32 keys[KEYS_PER_THREAD], present = 0; /* in registers, unlike `drawn` */
+    TC_UNROLL
+    for (int i = 0; i < KEYS_PER_THREAD; i++) {
+        const bool is_drawn = i * TC_SURF_DEPTH_THREADS + tc_thread() < tc_surf_sample_count(view);
+        keys[i] = is_drawn ? drawn[i] : TC_SURF_NO_KEY;
         present += keys[i] != TC_SURF_NO_KEY;
+    }
 
     tc_surf_selection selection = tc_surf_start_selection(tc_group_sum_u32(exchange, present));
     while (selection.bit) {
-        const tc_u32 reaches = tc_surf_count_reaches(&selection, keys, count);
+        const tc_u32 reaches = tc_surf_count_reaches(&selection, keys, KEYS_PER_THREAD);
         tc_surf_settle_bit(&selection, tc_group_sum_u32(exchange, reaches));
     }
     if (tc_thread() == 0)
