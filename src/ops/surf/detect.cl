@@ -87,7 +87,7 @@ TC_INLINE void fill_cubes(TC_LOCAL tile_memory *memory, tc_surf_table table, tc_
 
 /* Where a tile's keypoints go, and what they have to pass. */
 typedef struct keypoint_list {
-    TC_GLOBAL tc_surf_tally *tally;
+    TC_GLOBAL tc_surf_census *census;
     TC_GLOBAL tc_surf_found *found;
     tc_u32 capacity;
     bool is_masked;
@@ -108,10 +108,10 @@ TC_INLINE void record_keypoint(TC_LOCAL const tile_memory *memory, tc_surf_node 
         return;
     keypoint.point.laplacian = tc_surf_sign(memory->traces[tc_thread()]);
     keypoint.image = memory->image;
-    const tc_u32 index = tc_atomic_add(&list.tally->census.found, 1u);
-    tc_atomic_add(&tc_surf_image_tallies(list.tally)[keypoint.image].found, 1u);
+    const tc_u32 index = tc_atomic_add(&list.census->found, 1u);
+    tc_atomic_add(tc_surf_image_finds(list.census) + keypoint.image, 1u);
     if (tc_surf_is_large(keypoint.point.size))
-        tc_atomic_add(&list.tally->census.large, 1u);
+        tc_atomic_add(&list.census->large, 1u);
     if (index < list.capacity)
         list.found[index] = keypoint;
 }
@@ -119,7 +119,7 @@ TC_INLINE void record_keypoint(TC_LOCAL const tile_memory *memory, tc_surf_node 
 /* Appends to `found` in no particular order. */
 TC_KERNEL_FITTING(TC_SURF_THREADS, 5)
 tc_surf_detect(TC_IMAGES_PARAMETERS(tables), TC_IMAGES_PARAMETERS(masks),
-               TC_SPREAD_PARAMETERS(tiles), tc_surf_search search, TC_GLOBAL tc_surf_tally *tally,
+               TC_SPREAD_PARAMETERS(tiles), tc_surf_search search, TC_GLOBAL tc_surf_census *census,
                TC_GLOBAL tc_surf_found *found, tc_u32 capacity)
 {
     TC_SHARED tile_memory memory;
@@ -154,7 +154,7 @@ tc_surf_detect(TC_IMAGES_PARAMETERS(tables), TC_IMAGES_PARAMETERS(masks),
                        count);
             tc_barrier();
             if ((tc_u32)tc_thread() < count) {
-                const keypoint_list list = {tally, found, capacity, masks_views.count > 0,
+                const keypoint_list list = {census, found, capacity, masks_views.count > 0,
                                             TC_SURF_TABLE(masks, memory.image)};
                 record_keypoint(&memory, node_of(tile, memory.candidates[first + tc_thread()]),
                                 list);

@@ -76,9 +76,14 @@ typedef struct tc_surf_patch {
     tc_u8 cells[TC_ROUND_UP(TC_SURF_CELLS, 4)];
 } tc_surf_patch;
 
-/* Counters that start at zero. A tc_surf_image_tally for each image follows them. */
+/* The search counts in zeroed scratch: a tc_surf_census, and then the keypoints of each image. */
+TC_INLINE TC_GLOBAL tc_u32 *tc_surf_image_finds(TC_GLOBAL tc_surf_census *census)
+{
+    return (TC_GLOBAL tc_u32 *)(census + 1);
+}
+
+/* The later kernels' counters. A tc_surf_image_tally for each image follows them. */
 typedef struct tc_surf_tally {
-    tc_surf_census census;
     tc_u32 stored; /* the keypoints that later kernels work on: all, or none after an overflow */
     tc_u32 errands[TC_SURF_WINDOW_CLASSES];
     tc_u32 patches;
@@ -86,7 +91,6 @@ typedef struct tc_surf_tally {
 } tc_surf_tally;
 
 typedef struct tc_surf_image_tally {
-    tc_u32 found;
     tc_u32 first_rank; /* of its keypoints, among all that were found */
     tc_u32 first_slot; /* and among those that the limit keeps */
 } tc_surf_image_tally;

@@ -45,18 +45,15 @@ static tc_status orient(tc_surf_job *job, const tc_gpu_images *tables)
                      TC_SCRATCH(job->found));
 }
 
-static tc_status detect(tc_surf_job *job, const tc_gpu_images *tables)
+static tc_status detect(tc_surf_job *job, const tc_gpu_images *tables, tc_buffer census)
 {
     tc_gpu *gpu = job->call.gpu;
-    const size_t tally_bytes = sizeof(tc_surf_tally) + job->images * sizeof(tc_surf_image_tally);
-    TC_TRY(tc_gpu_scratch(gpu, tally_bytes, 1, &job->tally));
-    TC_TRY(tc_gpu_zero(gpu, job->tally, tally_bytes));
     tc_gpu_images masks;
     TC_TRY(tc_gpu_input_images(gpu, job->mask_tables, &masks));
     const tc_surf_search search = tc_surf_search_of(&job->options);
     const tc_launch launch = launch_of("tc_surf_detect", job->tiles.parts.count, TC_SURF_THREADS);
     return TC_LAUNCH(gpu, &launch, TC_IMAGES(*tables), TC_IMAGES(masks), TC_SPREAD(job->tiles),
-                     TC_VALUE(search), TC_SCRATCH(job->tally), TC_SCRATCH(job->found),
+                     TC_VALUE(search), TC_SCRATCH(census), TC_SCRATCH(job->found),
                      TC_VALUE(job->capacity));
 }
 
@@ -65,7 +62,12 @@ static tc_status search(tc_surf_job *job, tc_buffer report)
     tc_gpu *gpu = job->call.gpu;
     tc_gpu_images tables;
     TC_TRY(tc_gpu_input_images(gpu, job->tables, &tables));
-    TC_TRY(detect(job, &tables));
+    const size_t census_bytes = sizeof(tc_surf_census) + job->images * sizeof(tc_u32);
+    const size_t tally_bytes = sizeof(tc_surf_tally) + job->images * sizeof(tc_surf_image_tally);
+    tc_buffer census;
+    TC_TRY(tc_gpu_zeroed_scratch(gpu, census_bytes, 1, &census));
+    TC_TRY(tc_gpu_scratch(gpu, tally_bytes, 1, &job->tally));
+    TC_TRY(detect(job, &tables, census));
 
     const tc_u32 images = (tc_u32)job->images, limit = tc_surf_limit_of(job);
     const tc_u32 with_census = tc_on_host(report);
@@ -74,7 +76,7 @@ static tc_status search(tc_surf_job *job, tc_buffer report)
     TC_TRY(tc_gpu_output(gpu, report, bytes, &output));
     const tc_signal signal = tc_gpu_signal(gpu, output);
     const tc_launch launch = launch_of("tc_surf_count", 1, TC_SURF_THREADS);
-    TC_TRY(TC_LAUNCH(gpu, &launch, TC_SCRATCH(job->tally), TC_VALUE(images),
+    TC_TRY(TC_LAUNCH(gpu, &launch, TC_SCRATCH(census), TC_SCRATCH(job->tally), TC_VALUE(images),
                      TC_VALUE(job->capacity), TC_VALUE(limit), TC_BUFFER(output),
                      TC_VALUE(with_census), TC_VALUE(signal)));
     TC_TRY(orient(job, &tables));
@@ -87,7 +89,7 @@ static tc_status adopt(tc_surf_job *job, tc_surf_found *found)
     job->capacity = job->census.found;
     for (tc_u32 i = 0; i < job->capacity; i++)
         job->census.large += tc_surf_is_large(found[i].point.size);
-    const tc_surf_tally tally = {.census = job->census, .stored = job->capacity};
+    const tc_surf_tally tally = {.stored = job->capacity};
     TC_TRY(tc_gpu_scratch(gpu, 1, sizeof tally, &job->tally));
     TC_TRY(tc_gpu_copy(gpu, tc_host_buffer(&tally), job->tally, sizeof tally));
     TC_TRY(tc_gpu_scratch(gpu, job->capacity, sizeof *found, &job->found));
