@@ -2,16 +2,15 @@
 
 import ctypes
 import functools
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import tercel
 from bench import peers
+from bench.built import library
 from bench.case import H100_BYTES_PER_MICROSECOND, Case, Recorded, Target
 from bench.timing import time_calls, time_queued
 
@@ -66,6 +65,11 @@ class Row:
         return max((time / bound for time, bound in pairs if time and bound), default=None)
 
 
+def copy_count(backend: str, size: int) -> int:
+    """How many inputs of that many bytes have to take turns, for none to stay cached."""
+    return min(int(ROTATED_BYTES[backend] / max(size, 1)) + 1, MOST_COPIES)
+
+
 def _arrays(case: Case) -> list[Any]:
     nested = [item if isinstance(item, list) else [item] for item in case.inputs]
     return [array for items in nested for array in items if array is not None]
@@ -79,32 +83,25 @@ def _copies(case: Case, backend: str, place: Callable[[Any], Any]) -> list[list[
             return None
         return case.view(place(item)) if case.view else place(item)
 
-    arrays = _arrays(case)
-    wanted = ROTATED_BYTES[backend] / max(sum(array.nbytes for array in arrays), 1)
-    count = min(int(wanted) + 1, MOST_COPIES) if case.bytes_moved else 1
+    size = sum(array.nbytes for array in _arrays(case))
+    count = copy_count(backend, size) if case.bytes_moved else 1
     return [[placed(item) for item in case.inputs] for _ in range(count)]
-
-
-@functools.cache
-def _limits() -> ctypes.CDLL:
-    build = Path(os.environ.get("TERCEL_BUILD", Path(__file__).parents[1] / "build"))
-    return ctypes.CDLL(str(build / "bench" / "libtercel_limits.so"))
 
 
 def _cpu_limit(case: Case, seconds: float) -> float:
     """A plain loop over as many bytes as the case reads."""
     size = sum((case.view(a) if case.view else a).nbytes for a in _arrays(case))
     calls = []
-    for _ in range(min(int(ROTATED_BYTES["cpu"] / max(size, 1)) + 1, MOST_COPIES)):
+    for _ in range(copy_count("cpu", size)):
         source = np.ones(size, np.uint8).ctypes
         if case.widens:
             wide = np.ones(size, np.uint32).ctypes
             calls.append(
-                functools.partial(_limits().widen_bytes, source, wide, ctypes.c_size_t(size))
+                functools.partial(library().widen_bytes, source, wide, ctypes.c_size_t(size))
             )
         else:
             calls.append(
-                functools.partial(_limits().read_words, source, ctypes.c_size_t(size // 8))
+                functools.partial(library().read_words, source, ctypes.c_size_t(size // 8))
             )
     return time_calls(calls, None, seconds)
 

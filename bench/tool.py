@@ -12,11 +12,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from bench.built import TOOL
 from bench.photos import photo
 
-ROOT = Path(__file__).parents[1]
-TOOL = Path(os.environ.get("TERCEL_BUILD", ROOT / "build")) / "tercel"
-SCRIPT = [sys.executable, str(ROOT / "bench" / "tool_peer.py")]
+SCRIPT = [sys.executable, str(Path(__file__).with_name("tool_peer.py"))]
 THUMBNAIL = "480x270"
 
 
