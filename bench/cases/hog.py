@@ -88,17 +88,17 @@ def people(name: str, channels: int, target: float, recorded: float) -> Case:
     )
 
 
-def unlisted(image: Pixels, geometry: str | None, stride: int) -> Case:
-    """Held to twice the listed cost for its work."""
+def unlisted(image: Pixels, geometry: str | None, stride: int, allowance: float) -> Case:
+    """Held to that many times the listed cost for its work."""
     hog, work = (detector_of(geometry), GEOMETRIES[geometry][1]) if geometry else (PEOPLE, 1)
     height, width, channels = np.atleast_3d(image).shape
     work = max(work, (8 / stride) ** 2) * width * height / LISTED_PIXELS
-    call = 2 * max(LISTED_MICROSECONDS[channels] * work, LEAST_MICROSECONDS)
-    return detection(image, hog, stride, Target(call, cpu_speedup=CPU_SPEEDUP / 2))
+    call = allowance * max(LISTED_MICROSECONDS[channels] * work, LEAST_MICROSECONDS)
+    return detection(image, hog, stride, Target(call, cpu_speedup=CPU_SPEEDUP / allowance))
 
 
 def other(geometry: str | None, stride: int) -> Case:
-    return unlisted(street("street_576p", 1), geometry, stride)
+    return unlisted(street("street_576p", 1), geometry, stride, allowance=2)
 
 
 def from_host() -> Case:
@@ -173,6 +173,11 @@ for label, (options, _) in GEOMETRIES.items():
 def draw(generator: np.random.Generator) -> tuple[str, Case]:
     width, height = (int(2 ** generator.uniform(7, 11.5)) for _ in range(2))
     channels, stride = int(generator.choice([1, 3, 4])), int(generator.choice([4, 8, 8, 16]))
+    image = tiled(street("street_576p", channels), width, height)
+    if generator.random() < 0.25:
+        call = max(175 * width * height / LISTED_PIXELS, LEAST_MICROSECONDS / 4)
+        target = Target(call, cpu_speedup=CPU_SPEEDUP)
+        return f"descriptors {width}x{height} C{channels}", description(image, False, target)
     geometry = [None, *GEOMETRIES][generator.integers(len(GEOMETRIES) + 1)]
     name = f"detect {width}x{height} C{channels}, {geometry or 'people'}, stride {stride}"
-    return name, unlisted(tiled(street("street_576p", channels), width, height), geometry, stride)
+    return name, unlisted(image, geometry, stride, allowance=1)

@@ -1,7 +1,7 @@
 """SURF. No official package ships OpenCV's, so its times are recorded ones."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,13 @@ STANDARD = tercel.Surf(threshold=400)
 ALLOWANCE = 1.2
 
 
-def check(surf: tercel.Surf, image: Any, mask: Any, result: Any) -> None:
+def check(expected: Callable[[], tercel.Features], result: Any) -> None:
     """Against the CPU, which the tests hold to OpenCV's recorded outputs."""
-    if isinstance(result, list):
-        check(surf, image[-1], None, result[-1])
-        return
+    result = result[-1] if isinstance(result, list) else result
+    keypoints, descriptors = expected()
     if isinstance(result, tercel.Keypoints):
-        np.testing.assert_array_equal(result, surf.detect(image, mask, device="cpu"))
+        np.testing.assert_array_equal(result, keypoints)
         return
-    keypoints, descriptors = surf.extract(image, mask, device="cpu")
     np.testing.assert_array_equal(result.keypoints, keypoints)
     distances = np.linalg.norm(np.asarray(result.descriptors) - descriptors, axis=1)
     np.testing.assert_array_less(np.median(distances) if len(distances) else 0, 0.003)
@@ -41,14 +39,32 @@ def case(
     **figures: Any,
 ) -> Case:
     method = surf.extract if describe else surf.detect
+    last = image[-1] if isinstance(image, list) else view(image) if view else image
     return Case(
         inputs=[image, mask],
         call=lambda device, *inputs: partial(method, *inputs, device=device),
-        check=partial(check, surf, view(image) if view else image, mask),
+        check=partial(check, cache(partial(surf.extract, last, mask, device="cpu"))),
         waits=False,
         view=view,
         **figures,
     )
+
+
+@cache
+def listed_work() -> NDArray[np.float64]:
+    return work(STANDARD, photo("scene_1080p"), None)
+
+
+def work(surf: tercel.Surf, image: Any, mask: Any) -> NDArray[np.float64]:
+    """Filters, keypoints and the area of their windows."""
+    sizes = surf.detect(image, mask, device="cpu").size.astype(np.float64)
+    return np.array([image.shape[0] * image.shape[1] * surf.layers, len(sizes), sizes @ sizes])
+
+
+def implied_target(surf: tercel.Surf, image: Any, mask: Any) -> Target:
+    """The listed 1080p row's, half for finding and half for describing, scaled by the work."""
+    filters, keypoints, area = work(surf, image, mask) / listed_work()
+    return Target(max(460 * (filters + max(keypoints, area)) / 2, 210))
 
 
 def plain(name: str, target: float, peer: float, describe: bool = True) -> Case:
@@ -95,7 +111,7 @@ CASES: dict[str, Callable[[], Case]] = {
 
 
 def draw(generator: Any) -> tuple[str, Case]:
-    width, height = (int(2**power) for power in generator.uniform(4, 12, 2))
+    width, height = (int(2**power) for power in generator.uniform(4, 11.5, 2))
     content = generator.choice(["scene_1080p", "street_576p", "noise"])
     image = noise((height, width), np.uint8) if content == "noise" else photo(content)
     image = tiled(image, width, height).astype(generator.choice(["u1", "u1", "u2", "f4"]))
@@ -108,4 +124,6 @@ def draw(generator: Any) -> tuple[str, Case]:
         upright=bool(generator.integers(2)),
     )
     name = f"extract {content} {width}x{height} {image.dtype}{'' if mask is None else ', mask'}"
-    return f"{name}, {surf}", case(image, mask, surf=surf)
+    name += f", threshold {surf.threshold:g}, {surf.octaves} octaves of {surf.layers}"
+    name += ", extended" * surf.extended + ", upright" * surf.upright
+    return name, case(image, mask, surf=surf, target=implied_target(surf, image, mask))
