@@ -1,9 +1,10 @@
-"""`python -m bench.publish FIGURES.json` rewrites the figures of docs/performance.md."""
+"""`python -m bench.publish FIGURES.json...` rewrites the figures of docs/performance.md."""
 
 import html
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from bench.case import Recorded
@@ -26,15 +27,28 @@ CHARTED = {
 Cases = dict[str, dict[str, Row]]
 
 
-def read_cases(path: Path) -> Cases:
-    """Each case's rows, under "cuda", "opencl", "one" (CPU thread) and "all"."""
-    cases: Cases = {}
-    for fields in json.loads(path.read_text())["rows"]:
+@dataclass(frozen=True)
+class Run:
+    #: Of its first device.
+    name: str
+    #: The drivers, and the peers' versions.
+    software: str
+    #: Each case's rows, by where they ran: "cuda", "opencl", "cpu x1" and so on.
+    cases: Cases
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for rows in self.cases.values() for row in rows.values()]
+
+
+def read_run(path: Path) -> Run:
+    figures, cases = json.loads(path.read_text()), Cases()
+    for fields in figures["rows"]:
         row = Row(**fields | {"peers": [Recorded(**peer) for peer in fields["peers"]]})
-        backend = row.device.partition(":")[0]
-        column = backend if backend != "cpu" else "one" if row.threads == 1 else "all"
-        cases.setdefault(row.case, {})[column] = row
-    return cases
+        cases.setdefault(row.case, {})[row.place.partition(":")[0]] = row
+    software = [f"{device['id']}: {device['driver']}" for device in figures["devices"]]
+    software += [f"{name} {version}" for name, version in figures["peers"].items()]
+    return Run(figures["devices"][0]["name"], "; ".join(software), cases)
 
 
 def chart(cases: Cases) -> str:
@@ -77,47 +91,54 @@ def against(row: Row | None) -> str:
     return f"{row.speedup:.1f}x {row.best_peer.peer.replace(', recorded', '†')}"
 
 
-def gpu_cells(rows: dict[str, Row]) -> list[str]:
-    cuda = rows["cuda"]
-    target = pair(cuda.call_target, cuda.queued_target) if cuda.call_target else ""
-    return [timed(cuda), target, against(cuda), timed(rows.get("opencl"))]
-
-
-def cpu_cells(rows: dict[str, Row]) -> list[str]:
-    one, many = rows["one"], rows.get("all")
-    reads = f"{one.call / one.limit:.2f}" if one.limit else ""
-    return [timed(one), reads, against(one), timed(many), against(many)]
-
-
-def table(title: str, columns: list[str], lines: Iterable[list[str]]) -> str:
+def table(columns: list[str], lines: Iterable[list[str]]) -> str:
     rows = [columns, ["---"] * len(columns), *lines]
-    return f"\n## {title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
 
 
-def tables(cases: Cases) -> str:
-    def lines(column: str, cells: Callable[[dict[str, Row]], list[str]]) -> list[list[str]]:
-        return [[name, *cells(rows)] for name, rows in cases.items() if column in rows]
+def gpu_table(cases: Cases) -> str:
+    def cells(cuda: Row, opencl: Row | None) -> list[str]:
+        target = pair(cuda.call_target, cuda.queued_target) if cuda.call_target else ""
+        return [cuda.case, timed(cuda), target, against(cuda), timed(opencl), against(opencl)]
 
-    behind = [
-        [row.case, row.place, microseconds(row.call), f"{peer.peer} {microseconds(peer.call)}"]
-        for rows in cases.values()
-        for row in rows.values()
-        if (peer := row.best_peer) and (row.speedup or 0) <= 1
-    ]
-    gpu_columns = ["Case", "CUDA", "Target", "CUDA against the best peer", "OpenCL"]
-    cpu_columns = ["Case", "One thread", "Plain loops", "Against", "All threads", "Against"]
-    return (
-        table("Where tercel is not ahead", ["Case", "On", "tercel", "Best peer"], behind)
-        + table("GPU", gpu_columns, lines("cuda", gpu_cells))
-        + table("CPU", cpu_columns, lines("one", cpu_cells))
+    columns = ["Case", "CUDA", "Target", "Speed-up", "OpenCL", "Speed-up"]
+    return table(columns, (cells(rows["cuda"], rows.get("opencl")) for rows in cases.values()))
+
+
+def cpu_table(cases: Cases) -> str:
+    def cells(one: Row, *others: Row) -> list[str]:
+        loops = f"{one.call / one.limit:.2f}" if one.limit else ""
+        threaded = [cell for row in others for cell in (timed(row), against(row))]
+        return [one.case, timed(one), loops, against(one), *threaded]
+
+    _, *others = next(iter(cases.values())).values()
+    columns = ["Case", "One thread", "Plain loops", "Speed-up"]
+    columns += [title for row in others for title in (f"{row.threads} threads", "Speed-up")]
+    return table(columns, (cells(*rows.values()) for rows in cases.values()))
+
+
+def not_ahead(runs: list[Run]) -> str:
+    lines = (
+        [row.case, f"{run.name}, {row.place}", microseconds(row.call), against(row)]
+        for run in runs
+        for row in run.rows
+        if row.speedup and row.speedup <= 1
     )
+    return "\n## Where tercel is not ahead\n\n" + table(["Case", "On", "Call", "Speed-up"], lines)
+
+
+def section(run: Run) -> str:
+    body = cpu_table(run.cases) if run.rows[0].device.startswith("cpu") else gpu_table(run.cases)
+    return f"\n## {run.name}\n\n{run.software}.\n\n{body}"
 
 
 def main() -> None:
-    cases = read_cases(Path(sys.argv[1]))
-    (DOCS / "speed-up.svg").write_text(chart(cases))
+    """Each file is a run on a GPU or on a CPU. The first, on a GPU, is charted."""
+    runs = [read_run(Path(name)) for name in sys.argv[1:]]
+    (DOCS / "speed-up.svg").write_text(chart(runs[0].cases))
     page = DOCS / "performance.md"
-    page.write_text(page.read_text().partition(MARK)[0] + MARK + tables(cases))
+    own_text = page.read_text().partition(MARK)[0]
+    page.write_text(own_text + MARK + not_ahead(runs) + "".join(map(section, runs)))
 
 
 main()
