@@ -202,6 +202,13 @@ def test_stack_equals_its_images(device, size):
     np.testing.assert_array_equal(results, [resize(image, *size, device) for image in images])
 
 
+def test_list_equals_its_images(device, dtype):
+    shapes = [(30, 20), (700, 45), (61, 500), (24, 24), (90, 110), (300, 300)]
+    images = [noise(shape, dtype, seed) for seed, shape in enumerate(shapes)]
+    results = tercel.resize_area(images, width=24, height=24, device=device)
+    np.testing.assert_array_equal(results, [resize(image, 24, 24, device) for image in images])
+
+
 @pytest.mark.parametrize("size", [(333, 222), (5, 3)])
 def test_floats_do_not_depend_on_threads(size):
     image = noise((700, 900), np.float32)

@@ -9,23 +9,18 @@
 /* No address space is larger, and offsets below it can be added without overflow. */
 #define MAX_SPAN (INT64_C(1) << 56)
 
-static const struct {
-    const char *name;
-    size_t size;
-} type_table[TC_TYPE_COUNT] = {
-    [TC_U8] = {"u8", 1},   [TC_S8] = {"s8", 1},   [TC_U16] = {"u16", 2}, [TC_S16] = {"s16", 2},
-    [TC_U32] = {"u32", 4}, [TC_S32] = {"s32", 4}, [TC_U64] = {"u64", 8}, [TC_S64] = {"s64", 8},
-    [TC_F32] = {"f32", 4}, [TC_F64] = {"f64", 8},
-};
-
 size_t tc_type_size(tc_type type)
 {
-    return (unsigned)type < TC_TYPE_COUNT ? type_table[type].size : 0;
+    return (size_t)tc_value_bytes(type);
 }
 
 const char *tc_type_name(tc_type type)
 {
-    return (unsigned)type < TC_TYPE_COUNT ? type_table[type].name : "unknown";
+    static const char *const names[TC_TYPE_COUNT] = {
+        [TC_U8] = "u8",   [TC_S8] = "s8",   [TC_U16] = "u16", [TC_S16] = "s16", [TC_U32] = "u32",
+        [TC_S32] = "s32", [TC_U64] = "u64", [TC_S64] = "s64", [TC_F32] = "f32", [TC_F64] = "f64",
+    };
+    return (unsigned)type < TC_TYPE_COUNT ? names[type] : "unknown";
 }
 
 const char *tc_backend_name(tc_backend backend)
@@ -92,7 +87,7 @@ static tc_status check_type(tc_type type, unsigned types, const char *name)
     for (int t = 0; t < TC_TYPE_COUNT; t++)
         if (types & TC_TYPE_BIT(t))
             length += snprintf(accepted + length, sizeof accepted - (size_t)length, "%s%s",
-                               length ? ", " : "", type_table[t].name);
+                               length ? ", " : "", tc_type_name((tc_type)t));
     return TC_FAIL(TC_ERR_TYPE, "%s has type %s, but this operation takes %s", name,
                    tc_type_name(type), accepted);
 }

@@ -39,9 +39,19 @@ static inline void *tc_row(const tc_image *image, int64_t y)
     return (char *)image->pixels.data + (image->pixels.offset + y * image->stride);
 }
 
+/* tc_type_size, without the call. */
+static inline int64_t tc_value_bytes(tc_type type)
+{
+    static const uint8_t bytes[TC_TYPE_COUNT] = {
+        [TC_U8] = 1,  [TC_S8] = 1,  [TC_U16] = 2, [TC_S16] = 2, [TC_U32] = 4,
+        [TC_S32] = 4, [TC_U64] = 8, [TC_S64] = 8, [TC_F32] = 4, [TC_F64] = 8,
+    };
+    return (unsigned)type < TC_TYPE_COUNT ? bytes[type] : 0;
+}
+
 static inline int64_t tc_row_bytes(const tc_image *image)
 {
-    return image->width * image->channels * (int64_t)tc_type_size(image->type);
+    return image->width * image->channels * tc_value_bytes(image->type);
 }
 
 static inline bool tc_is_empty(const tc_image *image)
@@ -55,6 +65,12 @@ static inline tc_image tc_batch_image(tc_batch batch, size_t index)
     if (batch.stacked)
         image.pixels.offset += (int64_t)index * batch.step;
     return image;
+}
+
+/* An image with that one's sizes, stride and type, without the cost of a copy. */
+static inline const tc_image *tc_batch_shape(tc_batch batch, size_t index)
+{
+    return &batch.images[batch.stacked ? 0 : index];
 }
 
 /* How many entries of batch.images there are: a loop over sizes need visit no more. */

@@ -20,8 +20,8 @@ typedef struct tc_piece_limits {
 } tc_piece_limits;
 
 /* Leaves first_piece 0. */
-tc_resize_plan tc_plan_resize(const tc_resize_job *job, size_t image, tc_piece_limits across,
-                              tc_piece_limits down);
+void tc_plan_resize(const tc_resize_job *job, size_t image, tc_piece_limits across,
+                    tc_piece_limits down, tc_resize_plan *plan);
 
 /* The mean distance between neighbouring pieces, or a little more, in source pixels. */
 double tc_piece_pitch(tc_resize_axis axis);

@@ -35,7 +35,8 @@ static image_cut cut_image(const tc_resize_job *job, size_t image, double task_b
 {
     const tc_piece_limits limits = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS, 2};
     const tc_image src = tc_batch_image(job->src, image), dst = tc_batch_image(job->dst, image);
-    image_cut cut = {.plan = tc_plan_resize(job, image, limits, limits)};
+    image_cut cut;
+    tc_plan_resize(job, image, limits, limits, &cut.plan);
     const int64_t width = tc_piece_count(cut.plan.x), height = tc_piece_count(cut.plan.y);
 
     const double widest = STRIP_VALUES / fmax(tc_piece_pitch(cut.plan.x), 1) / src.channels;

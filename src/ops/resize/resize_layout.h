@@ -42,15 +42,6 @@ typedef struct layout {
     source_rows rows[TC_MAX_TILE_ROWS];
 } layout;
 
-TC_INLINE tc_resize_tiling tiling_of(tc_resize_batch batch,
-                                     TC_GLOBAL const tc_resize_tiling *tilings, int image)
-{
-    if (batch.listed)
-        return tilings[image];
-    batch.first.plan.first_piece = image * batch.sums_per_image;
-    return batch.first;
-}
-
 TC_INLINE tc_u32 slot_of(tc_u32 value)
 {
     return value + value / CHUNK_VALUES;
@@ -85,10 +76,9 @@ TC_INLINE void lay_out_tile(TC_LOCAL layout *out, tc_resize_tiling tiling, tc_re
     const tc_resize_plan plan = tiling.plan;
     const int channels = batch.channels;
     const tc_u32 down = (tc_u32)part.index / tiling.across, thread = tc_thread();
-    const int x = (part.index - down * tiling.across) * tiling.width,
-              y = down * tiling.quads * TC_QUAD;
+    const int x = (part.index - down * tiling.across) * tiling.width, y = down * tiling.height;
     const int width = TC_MIN(tiling.width, tc_piece_count(plan.x) - x);
-    const int height = TC_MIN(tiling.quads * TC_QUAD, tc_piece_count(plan.y) - y);
+    const int height = TC_MIN(tiling.height, tc_piece_count(plan.y) - y);
     const int first = tc_piece_at(plan.x, x).first * channels;
     const bool skewed = src.stride % TC_CHUNK_BYTES != 0;
     const int skewed_origin = first < SKEW_VALUES ? SKEW_VALUES - CHUNK_VALUES : first;
@@ -131,7 +121,7 @@ TC_INLINE void lay_out_tile(TC_LOCAL layout *out, tc_resize_tiling tiling, tc_re
         t->dst_offset = dst.offset + y * dst.stride + (tc_s64)x * channels * TC_PIXEL_BYTES;
         t->dst_stride = dst.stride;
         t->row_step = lines * TC_QUAD;
-        t->scale = plan.scale / COLUMN_UNIT(tiling);
+        t->scale = tiling.fixed_scale;
         t->bias = plan.bias;
         t->x = x, t->y = y, t->image = part.image;
     }

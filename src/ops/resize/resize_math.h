@@ -51,15 +51,21 @@ TC_INLINE tc_real tc_tap_weight(tc_taps taps, int index)
     return index == 0 ? taps.head : index == taps.count - 1 ? taps.tail : taps.middle;
 }
 
-/* The output for the sum of a cell that the image's end does not clip. There is a bias only
- * where the product is exact, so fusing the two changes nothing. */
+/* An integer output, in the low bits. There is a bias only where the product is exact, so fusing
+ * the two changes nothing. */
+TC_INLINE tc_u32 tc_whole_cell_bits(tc_f32 sum, tc_f32 scale, tc_f32 bias)
+{
+    return tc_float_bits(tc_fma(sum, scale, bias) + TC_ROUNDING_SHIFT);
+}
+
+/* The output for the sum of a cell that the image's end does not clip. */
 TC_INLINE tc_pixel tc_finish_whole_cell(tc_real sum, tc_f32 scale, tc_f32 bias)
 {
 #if TC_PIXEL_IS_FLOAT
     (void)scale, (void)bias;
     return sum;
 #else
-    return (tc_pixel)tc_float_bits(tc_fma(sum, scale, bias) + TC_ROUNDING_SHIFT);
+    return (tc_pixel)tc_whole_cell_bits(sum, scale, bias);
 #endif
 }
 

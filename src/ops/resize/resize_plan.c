@@ -33,50 +33,49 @@ static ratio cell_ratio(tc_u32 pixels, tc_u32 cells, double factor)
         if ((cells - 1) * near.step < pixels * near.unit)
             return near;
     }
-    return pixels % cells ? (ratio){pixels, cells} : (ratio){pixels / cells, 1};
+    return (ratio){pixels, cells};
 }
 
-static tc_resize_axis plan_axis(int64_t pixels, int64_t cells, double factor,
-                                tc_piece_limits limits)
+/* Every image of a list is planned, so this takes one division unless cells are cut. */
+TC_INLINE void plan_axis(int64_t pixels, int64_t cells, double factor, tc_piece_limits limits,
+                         tc_resize_axis *axis)
 {
     const ratio size = cell_ratio((tc_u32)pixels, (tc_u32)cells, factor);
-    tc_resize_axis axis = {.step = (tc_u32)size.step,
-                           .unit = (tc_u32)size.unit,
-                           .pixels = (tc_s32)pixels,
-                           .cells = (tc_s32)cells,
-                           .pieces = 1};
-    axis.whole = axis.step / axis.unit;
-    const tc_u32 rest = axis.step % axis.unit;
-    axis.fraction = rest ? (tc_u32)(((tc_u64)rest << 32) / axis.unit) : 0;
-    axis.whole_cells = axis.cells - (cells * size.step > pixels * size.unit);
-
-    const int64_t taps = TC_MIN((int64_t)axis.whole + (rest > 0) + (rest > 1), pixels);
-    axis.piece_taps = (tc_s32)taps;
-    if (taps > limits.uncut_taps) {
-        axis.pieces = (tc_s32)TC_MAX(TC_CEIL_DIV(taps, limits.piece_taps), limits.least_pieces);
-        axis.piece_taps = (tc_s32)TC_CEIL_DIV(taps, axis.pieces);
-    }
-    return axis;
-}
-
-static bool halves(tc_resize_axis axis)
-{
-    return axis.step == 2 && axis.unit == 1;
-}
-
-tc_resize_plan tc_plan_resize(const tc_resize_job *job, size_t image, tc_piece_limits across,
-                              tc_piece_limits down)
-{
-    const tc_image src = tc_batch_image(job->src, image), dst = tc_batch_image(job->dst, image);
-    const bool copies = src.width == dst.width && src.height == dst.height;
-    tc_resize_plan plan = {
-        .x = plan_axis(src.width, dst.width, copies ? 0 : job->options.fx, across),
-        .y = plan_axis(src.height, dst.height, copies ? 0 : job->options.fy, down),
+    const tc_u64 quotient = ((tc_u64)size.step << 32) / (tc_u64)size.unit;
+    const tc_u32 whole = (tc_u32)(quotient >> 32), rest = (tc_u32)(size.step - whole * size.unit);
+    const int64_t taps = TC_MIN((int64_t)whole + (rest > 0) + (rest > 1), pixels);
+    const bool cut = taps > limits.uncut_taps;
+    const int64_t pieces =
+        cut ? TC_MAX(TC_CEIL_DIV(taps, limits.piece_taps), limits.least_pieces) : 1;
+    *axis = (tc_resize_axis){
+        .step = rest ? (tc_u32)size.step : whole,
+        .unit = rest ? (tc_u32)size.unit : 1,
+        .whole = whole,
+        .fraction = (tc_u32)quotient,
+        .pixels = (tc_s32)pixels,
+        .cells = (tc_s32)cells,
+        .whole_cells = (tc_s32)cells - (cells * size.step > pixels * size.unit),
+        .pieces = (tc_s32)pieces,
+        .piece_taps = (tc_s32)(cut ? TC_CEIL_DIV(taps, pieces) : taps),
     };
-    plan.scale = (float)((double)plan.x.unit * plan.y.unit / ((double)plan.x.step * plan.y.step));
-    if (halves(plan.x) && halves(plan.y) && src.channels != 2 && src.channels <= 4)
-        plan.bias = TIES_UP;
-    return plan;
+}
+
+static bool halves(const tc_resize_axis *axis)
+{
+    return axis->step == 2 && axis->unit == 1;
+}
+
+void tc_plan_resize(const tc_resize_job *job, size_t image, tc_piece_limits across,
+                    tc_piece_limits down, tc_resize_plan *plan)
+{
+    const tc_image *src = tc_batch_shape(job->src, image), *dst = tc_batch_shape(job->dst, image);
+    const bool copies = src->width == dst->width && src->height == dst->height;
+    const tc_resize_axis *x = &plan->x, *y = &plan->y;
+    plan_axis(src->width, dst->width, copies ? 0 : job->options.fx, across, &plan->x);
+    plan_axis(src->height, dst->height, copies ? 0 : job->options.fy, down, &plan->y);
+    plan->first_piece = 0;
+    plan->scale = (float)((double)x->unit * y->unit / ((double)x->step * y->step));
+    plan->bias = halves(x) && halves(y) && src->channels != 2 && src->channels <= 4 ? TIES_UP : 0;
 }
 
 double tc_piece_pitch(tc_resize_axis axis)

@@ -1,7 +1,7 @@
-/* How resize_gpu.c cuts images up for resize.cl.
+/* How images are cut up for the kernels, in which a group makes one tile of pieces.
  *
- * A group makes one tile of pieces. It reads the source in chunks of TC_CHUNK_BYTES along a row,
- * and makes rows of pieces in quads: four at a time. */
+ * resize.cl reads the source in chunks of TC_CHUNK_BYTES along a row, and makes rows of pieces in
+ * quads: four at a time. few_taps.cl reads single values, and makes runs of them along a row. */
 #ifndef TC_OPS_RESIZE_TILES_H
 #define TC_OPS_RESIZE_TILES_H
 
@@ -15,19 +15,27 @@
 /* Source rows, besides a piece's first and last, whose loads a thread has under way at once. */
 #define TC_MIDDLES_AT_ONCE 4
 
+#define TC_RUN_VALUES 4
+/* Source rows that a thread of few_taps.cl sums along together. */
+#define TC_ROWS_AT_ONCE(value_bytes) ((value_bytes) < 4 ? 16 : 8)
+
 /* Division by multiplication, exact while neither number passes 1024. */
 #define TC_SMALL_RECIPROCAL(divisor) TC_CEIL_DIV(1u << 20, divisor)
 #define TC_SMALL_QUOTIENT(number, reciprocal) ((number) * (reciprocal) >> 20)
 
 typedef struct tc_resize_tiling {
     tc_resize_plan plan;
-    tc_s32 width, quads; /* of a tile; its values across are at most the group's threads */
-    tc_s32 chunks;       /* the most under a tile */
-    tc_s32 across;       /* tiles */
-    tc_u32 per_values;   /* the small reciprocal of a tile's values across */
-    tc_s32 adds_quads;   /* whether each quad is one cell's pieces, which the tile then adds up */
-    tc_s32 adders;       /* threads that add up the pieces of one cell; a power of two */
-    tc_f32 fixed_one;    /* a weight of 1 in the fixed point that columns of bytes are summed in */
+    tc_s64 groups;
+    tc_s32 few_taps; /* whether few_taps.cl takes the image; then `width` counts values, and is a
+                        power of two */
+    tc_s32 width, height; /* of a tile; its values across are at most the group's threads */
+    tc_s32 chunks;        /* the most under a tile */
+    tc_s32 across;        /* tiles */
+    tc_u32 per_values;    /* the small reciprocal of a tile's values across */
+    tc_s32 adds_quads;    /* whether each quad is one cell's pieces, which the tile then adds up */
+    tc_s32 adders;        /* threads that add up the pieces of one cell; a power of two */
+    tc_f32 fixed_one;     /* a weight of 1 in the fixed point that bytes are first summed in */
+    tc_f32 fixed_scale;   /* the plan's scale, for sums in that */
 } tc_resize_tiling;
 
 typedef struct tc_resize_batch {
@@ -36,6 +44,15 @@ typedef struct tc_resize_batch {
     tc_s32 listed, channels;
     tc_u32 per_channels; /* their small reciprocal */
 } tc_resize_batch;
+
+TC_INLINE tc_resize_tiling tc_tiling_of(tc_resize_batch batch,
+                                        TC_GLOBAL const tc_resize_tiling *tilings, int image)
+{
+    if (batch.listed)
+        return tilings[image];
+    batch.first.plan.first_piece = image * batch.sums_per_image;
+    return batch.first;
+}
 
 /* Shared memory holds a quad of column sums in each slot, with a slot of padding after each chunk
  * to spread them over the banks. */
