@@ -59,8 +59,6 @@ class Case:
     target: Target = Target()
     #: Read and written, for a one-pass operation. Its inputs are rotated past the caches.
     bytes_moved: int = 0
-    #: The CPU's limit is a loop that widens the first input's bytes, not one that only reads.
-    widens: bool = False
     #: Applied to each input once it is in place, to make sub-images.
     view: Callable[[Any], Any] | None = None
     #: The inputs stay numpy arrays on every device.

@@ -9,8 +9,10 @@
 #define WIDEST __attribute__((visibility("default")))
 #endif
 
+typedef uint64_t line __attribute__((vector_size(64), aligned(8)));
+
 uint64_t read_words(const uint64_t *words, size_t count);
-void widen_bytes(const uint8_t *restrict src, uint32_t *restrict dst, size_t count);
+void move_lines(const line *restrict src, size_t read, line *restrict dst, size_t written);
 
 WIDEST uint64_t read_words(const uint64_t *words, size_t count)
 {
@@ -20,8 +22,13 @@ WIDEST uint64_t read_words(const uint64_t *words, size_t count)
     return bits;
 }
 
-WIDEST void widen_bytes(const uint8_t *restrict src, uint32_t *restrict dst, size_t count)
+/* Reads and writes so many cache lines, evenly mixed. */
+WIDEST void move_lines(const line *restrict src, size_t read, line *restrict dst, size_t written)
 {
-    for (size_t i = 0; i < count; i++)
-        dst[i] = src[i];
+    line bits = {0};
+    for (size_t i = 0, owed = 0; i < read; i++) {
+        bits |= src[i];
+        for (owed += written; owed >= read; owed -= read)
+            *dst++ = bits;
+    }
 }

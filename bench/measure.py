@@ -89,16 +89,15 @@ def _copies(case: Case, backend: str, place: Callable[[Any], Any]) -> list[list[
 
 
 def _cpu_limit(case: Case, seconds: float) -> float:
-    """A plain loop over as many bytes as the case reads."""
+    """A plain loop over as many bytes as the case reads; and writes, if that is half as many."""
     size = sum((case.view(a) if case.view else a).nbytes for a in _arrays(case))
-    calls = []
+    written, calls = case.bytes_moved - size, []
     for _ in range(copy_count("cpu", size)):
         source = np.ones(size, np.uint8).ctypes
-        if case.widens:
-            wide = np.ones(size, np.uint32).ctypes
-            calls.append(
-                functools.partial(library().widen_bytes, source, wide, ctypes.c_size_t(size))
-            )
+        if 2 * written >= size:
+            reads, writes = ctypes.c_size_t(size // 64), ctypes.c_size_t(written // 64)
+            output = np.ones(written, np.uint8).ctypes
+            calls.append(functools.partial(library().move_lines, source, reads, output, writes))
         else:
             calls.append(
                 functools.partial(library().read_words, source, ctypes.c_size_t(size // 8))

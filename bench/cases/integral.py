@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,9 +11,13 @@ import numpy as np
 
 import tercel
 from bench import npp
-from bench.case import Case, one_pass_target
-from bench.photos import noise
-from bench.warm import warmed
+from bench.case import Case, Recorded, one_pass_target
+from bench.pictures import Pictures, draw_pictures, transform
+
+RECORDED = {
+    Pictures(): Recorded("OpenCV CUDA", 228.1, 222.0),
+    Pictures(1920, 1080): Recorded("NPP", 83.2, 76.3),
+}
 
 
 def _opencv(_: str, image: Any) -> Callable[[], Any]:
@@ -32,49 +37,37 @@ def _npp(_: str, image: Any) -> Callable[[], Any]:
 
 def _check(image: Any, table: Any) -> None:
     columns = image.sum(0, dtype=np.float64)
-    np.testing.assert_allclose(np.asarray(table[-1])[1:], columns.cumsum(0), rtol=0, atol=1e-3)
-
-
-def integral(shape: tuple[int, ...], dtype: str = "uint8", count: int = 0) -> Case:
-    """One image of that shape, or a stack of `count` with one channel."""
-    stack_axis = (count,) if count else ()
-    images = noise((*stack_axis, *shape), dtype)
-    layout: Any = "nhw" if count else None
-    table_type = tercel.integral(images[0] if count else images, device="cpu").dtype
-    table_shape = (*stack_axis, shape[0] + 1, shape[1] + 1, *shape[2:])
-    bytes_moved = images.nbytes + int(np.prod(table_shape)) * table_type.itemsize
-
-    def bind(device: str, placed: Any) -> Callable[[], Any]:
-        out = tercel.empty(table_shape, table_type, device=device)
-        return warmed(partial(tercel.integral, placed, layout=layout, out=out, device=device))
-
-    peers = {"cv2": _opencv, "npp": _npp, "torch": _cumulative_sums, "cupy": _cumulative_sums}
-    return Case(
-        inputs=[images],
-        call=bind,
-        queued=bind,
-        waits=False,
-        check=(lambda tables: _check(images[-1], tables[-1])) if count else partial(_check, images),
-        peers={} if count else peers,
-        target=one_pass_target(bytes_moved, 1.5, 10, 7, cpu_limits=1.2),
-        bytes_moved=bytes_moved,
-        widens=True,
+    np.testing.assert_allclose(
+        np.asarray(table[len(image)])[1:], columns.cumsum(0), rtol=0, atol=1e-3
     )
 
 
-CASES: dict[str, Callable[[], Case]] = {
-    "integral 4K u8": partial(integral, (2160, 3840)),
-    "integral 1080p u8": partial(integral, (1080, 1920)),
-    "integral 1080p u8 C3": partial(integral, (1080, 1920, 3)),
-    "integral 4K f32": partial(integral, (2160, 3840), "float32"),
-    "integral 64x64 u8": partial(integral, (64, 64)),
-    "integral 4096 of 64x64 u8": partial(integral, (64, 64), count=4096),
-}
+def integral(source: Pictures) -> Case:
+    fits = source.width * source.height * 255 < 2**31
+    entry = "f64" if source.type != "u8" else "s32" if fits else "s64"
+    return transform(
+        tercel.integral,
+        source,
+        replace(source, width=source.width + 1, height=source.height + 1, type=entry),
+        check=_check,
+        target=partial(one_pass_target, factor=1.5, fixed=10, wait=7, cpu_limits=1.2),
+        peers={"cv2": _opencv, "npp": _npp, "torch": _cumulative_sums, "cupy": _cumulative_sums},
+        recorded=RECORDED.get(source),
+    )
+
+
+ROWS = [
+    Pictures(),
+    Pictures(1920, 1080),
+    Pictures(1920, 1080, channels=3),
+    Pictures(type="f32"),
+    Pictures(64, 64),
+    Pictures(64, 64, count=4096),
+]
+CASES: dict[str, Callable[[], Case]] = {f"integral {row}": partial(integral, row) for row in ROWS}
 
 
 def draw(generator: Any) -> tuple[str, Case]:
-    dtype = str(generator.choice(["uint8", "uint8", "uint16", "int16", "float32", "float64"]))
-    channels = int(generator.choice([1, 1, 2, 3, 4]))
-    width, height = map(int, np.exp(generator.uniform(np.log(16), np.log(4096), 2)))
-    shape = (height, width, channels) if channels > 1 else (height, width)
-    return f"integral {width}x{height} {dtype} C{channels}", integral(shape, dtype)
+    types = ("u8", "u8", "u16", "s16", "f32", "f64")
+    source = draw_pictures(generator, types, (1, 1, 1, 2, 3, 4, 6), 2**23)
+    return f"integral {source}", integral(source)
