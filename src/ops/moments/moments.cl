@@ -201,7 +201,7 @@ TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_image_moments(TC_REDUCT
     if (columns.outer)
         at = first_strip(&team, columns.outer, reserved ? reserved + columns.outer : team.ranks,
                          team.ranks - 1 - team.rank);
-    tc_start_reading(&team);
+    tc_await_previous_kernel();
 
     bool first = true;
     TC_NO_UNROLL
@@ -223,7 +223,6 @@ TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_image_moments(TC_REDUCT
     for (int k = 0; first && k < TC_MOMENTS; k++)
         *tc_own_cell(&team, k) = tc_make_cell(0, 0);
 
-    tc_cell cells[TC_MOMENTS];
-    if (tc_merge_team(&team, RULE, cells))
-        TC_DELIVER(team, cells, tc_all_moments, tc_finish_moments(RULE, cells, 1));
+    tc_cell totals[TC_MOMENTS];
+    TC_DELIVER(team, RULE, totals, tc_all_moments, tc_finish_moments(RULE, totals, 1));
 }

@@ -3,71 +3,65 @@
 #define TC_OPS_REDUCE_MERGING_H
 
 #include "ops/reduce/teams.h"
+#include "ops/reduce/warp_cells.h"
 
 /* How many cells one thread merges between two barriers. */
 #define TC_LOG2_FAN_IN 3
-#define TC_FAN_IN (1 << TC_LOG2_FAN_IN)
-
-/* Merges `count` cells, `step` apart, in pairs, so that few merges wait for each other. */
-TC_INLINE tc_cell tc_merge_in_pairs(tc_rule rule, TC_LOCAL const tc_cell *first, int count,
-                                    int step)
-{
-    tc_cell cells[2 * TC_FAN_IN - 1];
-    TC_UNROLL
-    for (int i = 0; i < TC_FAN_IN; i++)
-        cells[i] = i < count ? first[i * step] : tc_make_cell(0, 0);
-    TC_UNROLL
-    for (int i = 0; i < TC_FAN_IN - 1; i++)
-        cells[TC_FAN_IN + i] = tc_merge_cells(rule, cells[2 * i], cells[2 * i + 1]);
-    return cells[2 * TC_FAN_IN - 2];
-}
-
-/* The same in a loop. Starting each line at another `turn` spreads the reads over the banks. */
-TC_INLINE tc_cell tc_merge_in_turn(tc_rule rule, TC_LOCAL const tc_cell *first, int count, int step,
-                                   int turn)
-{
-    tc_cell total = tc_make_cell(0, 0);
-    TC_NO_UNROLL
-    for (int i = 0; i < count; i++)
-        total = tc_merge_cells(rule, total, first[((i + turn) & (count - 1)) * step]);
-    return total;
-}
 
 /* A line is one cell of each thread of a team. This merges its first 2^log2_live into fewer, and
- * returns the logarithm of how many. If `unrolled`, the sizes are constants. */
-TC_INLINE int tc_merge_lines(const tc_team *team, tc_rule rule, int log2_threads, int log2_live,
-                             bool unrolled)
+ * returns the logarithm of how many. */
+TC_INLINE int tc_shorten_lines(const tc_team *team, tc_rule rule, int log2_live)
 {
+    const int log2_threads = team->plan.log2_threads;
     const int lines = team->cell_count * (TC_TEAMS_GROUP >> log2_threads);
     const int log2_left = TC_MAX(log2_live - TC_LOG2_FAN_IN, 0), left = 1 << log2_left;
     const int count = 1 << (log2_live - log2_left);
-    for (int start = 0; start < lines * left; start += TC_TEAMS_GROUP) {
-        const int item = start + tc_thread(), line = item >> log2_left;
+    for (int item = tc_thread(); item < lines * left; item += TC_TEAMS_GROUP) {
+        const int line = item >> log2_left;
         TC_LOCAL tc_cell *first = team->cells + (line << log2_threads) + (item & (left - 1));
-        if (item < lines * left)
-            *first = unrolled ? tc_merge_in_pairs(rule, first, count, left)
-                              : tc_merge_in_turn(rule, first, count, left, line);
+        tc_cell total = tc_make_cell(0, 0);
+        /* Each line starts at another turn, which spreads the reads over the banks. */
+        TC_NO_UNROLL
+        for (int i = 0; i < count; i++)
+            total = tc_merge_cells(rule, total, first[((i + line) & (count - 1)) * left]);
+        *first = total;
     }
     tc_barrier();
     return log2_left;
 }
 
+#if TC_PTX
+/* Gives a line to each warp. */
 TC_INLINE void tc_merge_whole_group(const tc_team *team, tc_rule rule)
 {
-    const int log2_threads = TC_TEAMS_GROUP == 256 ? 8 : TC_TEAMS_GROUP == 128 ? 7 : 6;
-    TC_UNROLL
-    for (int log2_live = log2_threads; log2_live > 0; log2_live -= TC_LOG2_FAN_IN)
-        tc_merge_lines(team, rule, log2_threads, log2_live, true);
+    enum { WARPS = TC_TEAMS_GROUP / TC_WARP };
+    TC_NO_UNROLL
+    for (int k = tc_warp(); k < team->cell_count; k += WARPS) {
+        TC_LOCAL tc_cell *first = team->cells + k * TC_TEAMS_GROUP + tc_lane();
+        tc_cell cells[2 * WARPS - 1];
+        TC_UNROLL
+        for (int i = 0; i < WARPS; i++)
+            cells[i] = first[i * TC_WARP];
+        /* In pairs, so that few merges wait for each other. */
+        TC_UNROLL
+        for (int i = 0; i < WARPS - 1; i++)
+            cells[WARPS + i] = tc_merge_cells(rule, cells[2 * i], cells[2 * i + 1]);
+        const tc_cell total = tc_merge_warp(0, rule, cells[2 * WARPS - 2]);
+        if (tc_lane() == 0)
+            *first = total;
+    }
+    tc_barrier();
 }
+#endif
 
 /* Leaves each team's totals in the cells of its first thread. */
 TC_INLINE void tc_merge_threads(const tc_team *team, tc_rule rule)
 {
-    const int log2_threads = team->plan.log2_threads;
+    int log2_live = team->plan.log2_threads;
     tc_barrier();
-#if TC_HAS_HANDOFF
+#if TC_PTX
     /* A large image's result waits for this twice, so it is compiled for each rule. */
-    if (1 << log2_threads == TC_TEAMS_GROUP) {
+    if (1 << log2_live == TC_TEAMS_GROUP) {
         if (rule == TC_KEEP_GREATEST)
             tc_merge_whole_group(team, TC_KEEP_GREATEST);
         else
@@ -75,9 +69,8 @@ TC_INLINE void tc_merge_threads(const tc_team *team, tc_rule rule)
         return;
     }
 #endif
-    int log2_live = log2_threads;
     do
-        log2_live = tc_merge_lines(team, rule, log2_threads, log2_live, false);
+        log2_live = tc_shorten_lines(team, rule, log2_live);
     while (log2_live > 0);
 }
 
@@ -98,113 +91,99 @@ TC_INLINE tc_cell tc_posted_cell(tc_rule rule, tc_u64 first, tc_u64 second)
     return rule == TC_ADD_INTEGERS ? tc_make_cell(slack, full) : tc_make_cell(full, slack);
 }
 
-TC_INLINE void tc_post_part(const tc_team *team, tc_rule rule)
+TC_INLINE TC_GLOBAL tc_cell *tc_post_of(const tc_team *team, int part, int k)
 {
-    const int k = tc_thread();
-    if (k < team->cell_count)
-        tc_post_cell(rule, team->posts + k * team->part.count + team->part.index,
-                     team->cells[k * TC_TEAMS_GROUP]);
+    return team->posts + k * team->part.count + part;
 }
 
-/* Waits for a part's cells, and leaves zeros in their place. */
-TC_INLINE void tc_collect_part(const tc_team *team, tc_rule rule, int part, tc_cell *totals)
+/* An image's last part collects the others' cells. In a second launch, its own too. */
+TC_INLINE int tc_posted_parts(const tc_team *team)
+{
+    return team->part.count - TC_HAS_HANDOFF;
+}
+
+/* Waits for a part's cells, and merges them into the thread's own. */
+TC_INLINE void tc_collect_part(const tc_team *team, tc_rule rule, int part)
 {
     tc_u64 first[TC_MAX_CELLS], second[TC_MAX_CELLS];
     for (tc_u32 arrived = 0; !arrived;) {
         arrived = 1;
         TC_UNROLL
         for (int k = 0; k < team->cell_count; k++)
-            tc_peek_words(&team->posts[k * team->part.count + part].low, &first[k], &second[k]);
+            tc_peek_words(&tc_post_of(team, part, k)->low, &first[k], &second[k]);
         TC_UNROLL
         for (int k = 0; k < team->cell_count; k++)
             arrived &= (tc_u32)first[k] & (tc_u32)second[k];
     }
     TC_UNROLL
-    for (int k = 0; k < team->cell_count; k++) {
-        totals[k] = tc_merge_cells(rule, totals[k], tc_posted_cell(rule, first[k], second[k]));
-        tc_post_words(&team->posts[k * team->part.count + part].low, 0, 0);
+    for (int k = 0; k < team->cell_count; k++)
+        *tc_own_cell(team, k) =
+            tc_merge_cells(rule, *tc_own_cell(team, k), tc_posted_cell(rule, first[k], second[k]));
+}
+
+TC_INLINE void tc_clear_posts(const tc_team *team)
+{
+    TC_NO_UNROLL
+    for (int part = tc_thread(); part < tc_posted_parts(team); part += TC_TEAMS_GROUP) {
+        TC_UNROLL
+        for (int k = 0; k < team->cell_count; k++)
+            tc_post_words(&tc_post_of(team, part, k)->low, 0, 0);
     }
 }
 
-/* Shares the cells of all the image's parts among the group's threads. */
-TC_INLINE void tc_collect_parts(const tc_team *team, tc_rule rule)
+/* Cell k of the totals of the group's team `number`, once its threads are merged. */
+TC_INLINE tc_cell tc_team_total(const tc_team *team, int number, int k)
 {
-    tc_cell totals[TC_MAX_CELLS];
-    TC_UNROLL
-    for (int k = 0; k < team->cell_count; k++)
-        totals[k] = tc_make_cell(0, 0);
-    TC_NO_UNROLL
-    for (int part = tc_thread(); part < team->part.count; part += TC_TEAMS_GROUP)
-        tc_collect_part(team, rule, part, totals);
-#if TC_HAS_HANDOFF
-    tc_barrier(); /* the group's own cells have been posted by now */
-#endif
-    TC_UNROLL
-    for (int k = 0; k < team->cell_count; k++)
-        *tc_own_cell(team, k) = totals[k];
+    return team->cells[k * TC_TEAMS_GROUP + (number << team->plan.log2_threads)];
 }
 
-/* Whether the group now holds the totals of whole images. */
-TC_INLINE bool tc_merge_parts(const tc_team *team, tc_rule rule)
+/* Merges the cells of all threads that read an image. Every thread calls it. If the host is to
+ * finish them, it writes the totals to `out`. Otherwise it is true in one thread for each image,
+ * team->finished_image, and gives that thread the totals. */
+TC_INLINE bool tc_merge_team(tc_team *team, tc_rule rule, tc_cell *totals, TC_GLOBAL tc_cell *out)
 {
-    const bool several = team->part.count > 1;
-#if TC_HAS_HANDOFF
-    if (tc_thread() == 0)
-        *team->collects = team->ticket == (tc_u32)team->part.count - 1;
+    const int thread = tc_thread(), cell_count = team->cell_count;
+    const bool several = team->part.count > 1, merging = !TC_HAS_HANDOFF && team->plan.merging;
+    const bool collects =
+        several && team->part.index == team->part.count - 1 && (TC_HAS_HANDOFF || merging);
     TC_NO_UNROLL
-    for (bool complete = !several;; complete = true) {
-        tc_merge_threads(team, rule);
-        if (complete)
-            return true;
-        tc_post_part(team, rule);
-        if (!*team->collects)
-            return false;
-        tc_collect_parts(team, rule);
-    }
-#else
-    const bool complete = team->plan.merging ? several && team->part.index == 0 : !several;
-    if (team->plan.merging && complete)
-        tc_collect_parts(team, rule);
+    for (int part = thread; collects && part < tc_posted_parts(team); part += TC_TEAMS_GROUP)
+        tc_collect_part(team, rule, part);
     tc_merge_threads(team, rule);
-    if (several && !team->plan.merging)
-        tc_post_part(team, rule);
-    return complete;
-#endif
-}
-
-/* Merges the cells of all threads that read an image. Every thread calls it. It is true in one
- * thread for each image, team->finished_image, and gives that thread the totals. */
-TC_INLINE bool tc_merge_team(tc_team *team, tc_rule rule, tc_cell *totals)
-{
-    const bool complete = tc_merge_parts(team, rule);
-    /* The group's first threads finish all its teams' images, so that other warps can leave. */
-    const int log2_threads = team->plan.log2_threads, teams = TC_TEAMS_GROUP >> log2_threads;
-    const tc_u32 image =
-        teams == 1 ? (tc_u32)team->part.image : (tc_u32)tc_group_x() * teams + tc_thread();
-    if (!complete || tc_thread() >= teams || image >= (tc_u32)team->images)
+    if (!collects && (several || merging)) {
+        if (!merging && thread < cell_count)
+            tc_post_cell(rule, tc_post_of(team, team->part.index, thread),
+                         tc_team_total(team, 0, thread));
         return false;
-    team->finished_image = (tc_s32)image;
+    }
+
+    const int teams = TC_TEAMS_GROUP >> team->plan.log2_threads;
+    const tc_s32 first = teams == 1 ? team->part.image : tc_group_x() * teams;
+    const int images = min(teams, team->images - first);
+    TC_NO_UNROLL
+    for (int i = thread; team->plan.host_finishes && i < images * cell_count; i += TC_TEAMS_GROUP)
+        out[(tc_s64)first * cell_count + i] = tc_team_total(team, i / cell_count, i % cell_count);
+    /* Not sooner, as these stores would hold up the result. */
+    if (collects)
+        tc_clear_posts(team);
+    /* The group's first threads finish all its teams' images, so that other warps can leave. */
+    if (team->plan.host_finishes || thread >= images)
+        return false;
+    team->finished_image = first + thread;
     TC_UNROLL
-    for (int k = 0; k < team->cell_count; k++)
-        totals[k] = team->cells[k * TC_TEAMS_GROUP + (tc_thread() << log2_threads)];
+    for (int k = 0; k < cell_count; k++)
+        totals[k] = tc_team_total(team, thread, k);
     return true;
 }
 
-TC_INLINE void tc_deliver_cells(const tc_team *team, const tc_cell *totals, TC_GLOBAL tc_cell *out)
-{
-    TC_UNROLL
-    for (int k = 0; k < team->cell_count; k++)
-        out[(tc_s64)team->finished_image * team->cell_count + k] = totals[k];
-}
-
-/* Writes the finished image's result; or its cells, if the host is to finish them. */
+/* Merges the threads' own cells, and writes each image's `result`, an expression of `totals`. */
 #if TC_HAS_FP64
-#define TC_DELIVER(team, totals, Result, result)                                       \
-    (teams.host_finishes ? tc_deliver_cells(&team, totals, TC_BUFFER_AT(tc_cell, out)) \
-                         : (void)(TC_BUFFER_AT(Result, out)[team.finished_image] = (result)))
+#define TC_DELIVER(team, rule, totals, Result, result)                  \
+    if (tc_merge_team(&team, rule, totals, TC_BUFFER_AT(tc_cell, out))) \
+    TC_BUFFER_AT(Result, out)[team.finished_image] = (result)
 #else
-#define TC_DELIVER(team, totals, Result, result) \
-    tc_deliver_cells(&team, totals, TC_BUFFER_AT(tc_cell, out))
+#define TC_DELIVER(team, rule, totals, Result, result) \
+    tc_merge_team(&team, rule, totals, TC_BUFFER_AT(tc_cell, out))
 #endif
 
 #endif

@@ -97,13 +97,13 @@ TC_INLINE tc_reduction_plan with_b(tc_reduction_plan plan, bool has_b)
     return plan;
 }
 
-/* Leaves the image's totals in `cells` if it returns true. */
-TC_INLINE bool reduce_image(tc_team *team, tc_reduction_plan plan, bool searching, tc_cell *cells)
+/* Sets the thread's own cells. */
+TC_INLINE void read_share(tc_team *team, tc_reduction_plan plan, bool searching)
 {
     join_packed_rows(team, plan);
     const tc_columns columns = tc_divide_row(team, plan);
-    tc_start_reading(team);
-    cells[0] = cells[1] = tc_make_cell(0, 0);
+    tc_await_previous_kernel();
+    tc_cell cells[CELLS] = {{0, 0}, {0, 0}};
     /* Outer chunks come first, since each waits for its loads: the rest keep the memory busy. */
     read_columns(team, plan, searching, columns, TC_OUTER, cells);
     if (columns.simple)
@@ -116,24 +116,23 @@ TC_INLINE bool reduce_image(tc_team *team, tc_reduction_plan plan, bool searchin
         read_columns(team, with_b(plan, false), searching, columns, TC_INNER, cells);
     *tc_own_cell(team, 0) = cells[0];
     *tc_own_cell(team, 1) = cells[1];
-    const tc_rule rule = searching ? TC_KEEP_GREATEST : tc_norm_rule(plan.measure, plan.is_float);
-    return tc_merge_team(team, rule, cells);
 }
 
 TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_norms(TC_REDUCTION_PARAMETERS)
 {
     TC_JOIN_TEAM(team, CELLS);
-    tc_cell cells[CELLS];
-    if (reduce_image(&team, plan, false, cells))
-        TC_DELIVER(team, cells, double, tc_finish_norm(plan, cells));
+    read_share(&team, plan, false);
+    tc_cell totals[CELLS];
+    TC_DELIVER(team, tc_norm_rule(plan.measure, plan.is_float), totals, double,
+               tc_finish_norm(plan, totals));
 }
 
 TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_extremes(TC_REDUCTION_PARAMETERS)
 {
     TC_JOIN_TEAM(team, CELLS);
-    tc_cell cells[CELLS];
     plan.has_b = false;
-    if (reduce_image(&team, plan, true, cells))
-        TC_DELIVER(team, cells, tc_extreme_pair,
-                   tc_finish_min_max(plan, cells, (tc_u32)TC_VIEW(a, team.finished_image).width));
+    read_share(&team, plan, true);
+    tc_cell totals[CELLS];
+    TC_DELIVER(team, TC_KEEP_GREATEST, totals, tc_extreme_pair,
+               tc_finish_min_max(plan, totals, (tc_u32)TC_VIEW(a, team.finished_image).width));
 }

@@ -4,10 +4,9 @@
  *     {
  *         TC_JOIN_TEAM(team, CELLS);
  *         ... whatever needs no pixels ...
- *         tc_start_reading(&team);
+ *         tc_await_previous_kernel();
  *         ... reduce the thread's share of team.a into *tc_own_cell(&team, k) ...
- *         if (tc_merge_team(&team, rule, cells))
- *             TC_DELIVER(team, cells, Result, finish(cells));
+ *         TC_DELIVER(team, rule, totals, Result, finish(totals));
  *     } */
 #ifndef TC_OPS_REDUCE_TEAMS_H
 #define TC_OPS_REDUCE_TEAMS_H
@@ -27,7 +26,7 @@ typedef tc_u64 tc_f64; /* min-max needs only the bits */
 #define TC_REDUCTION_PARAMETERS                                                   \
     TC_IMAGES_PARAMETERS(a), TC_IMAGES_PARAMETERS(b), TC_IMAGES_PARAMETERS(mask), \
         tc_reduction_plan plan, tc_team_plan teams, TC_SPREAD_PARAMETERS(spread), \
-        TC_GLOBAL tc_cell *posts, TC_GLOBAL tc_u32 *starters, TC_BUFFER_PARAMETERS(out)
+        TC_GLOBAL tc_cell *posts, TC_BUFFER_PARAMETERS(out)
 
 typedef struct tc_source {
     TC_GLOBAL const tc_u8 *base;
@@ -45,11 +44,8 @@ typedef struct tc_team {
     int cell_count;
     TC_LOCAL tc_cell *cells; /* cell k of thread t is at k * TC_TEAMS_GROUP + t */
 
-    /* For an image of several parts, all in zeroed scratch: */
-    TC_GLOBAL tc_cell *posts;   /* cell k of part i is at k * part.count + i */
-    TC_GLOBAL tc_u32 *starters; /* how many of its groups have started */
-    tc_u32 ticket;              /* how many had before this one; known to its first thread */
-    TC_LOCAL int *collects;     /* whether this one was the last */
+    /* Zeroed scratch for an image of several parts: cell k of part i is at k * part.count + i. */
+    TC_GLOBAL tc_cell *posts;
 
     tc_s32 finished_image; /* set by tc_merge_team */
 } tc_team;
@@ -76,17 +72,15 @@ TC_INLINE bool tc_find_part(tc_team *team, TC_SPREAD_PARAMETERS(spread))
     team->rank =
         (tc_u32)(team->part.index << log2_threads | (tc_thread() & ((1 << log2_threads) - 1)));
     team->ranks = (tc_u32)team->part.count << log2_threads;
-    if (team->part.count > 1) {
+    if (team->part.count > 1)
         team->posts += (tc_s64)(number - (tc_u32)team->part.index) * team->cell_count;
-        team->starters += team->part.image;
-    }
     return number < (tc_u32)spread_parts.count;
 }
 
 /* While the previous kernel merges its cells, the memory is idle. */
 TC_INLINE void tc_prefetch_share(TC_GLOBAL const tc_u8 *base, tc_s64 offset, tc_u32 bytes)
 {
-    if (bytes && tc_thread() == 0)
+    if (bytes)
         tc_prefetch_range(base + ((offset + TC_CHUNK_BYTES - 1) & -TC_CHUNK_BYTES) +
                               (tc_u32)tc_group_x() * bytes,
                           bytes);
@@ -96,13 +90,13 @@ TC_INLINE void tc_prefetch_share(TC_GLOBAL const tc_u8 *base, tc_s64 offset, tc_
  * no kernel writes, and so can overlap the previous kernel. */
 #define TC_JOIN_TEAM(team, count)                                                                 \
     TC_SHARED tc_cell team##_cells[(count)*TC_TEAMS_GROUP];                                       \
-    TC_SHARED int team##_collects;                                                                \
     tc_team team;                                                                                 \
-    tc_prefetch_share(a_base, a_views.first.offset, teams.a_lead);                                \
-    tc_prefetch_share(b_base, b_views.first.offset, teams.b_lead);                                \
-    tc_prefetch_share(mask_base, mask_views.first.offset, teams.mask_lead);                       \
-    team.plan = teams, team.cell_count = (count), team.cells = team##_cells;                      \
-    team.posts = posts, team.starters = starters, team.collects = &team##_collects;               \
+    if (tc_thread() == 0) {                                                                       \
+        tc_prefetch_share(a_base, a_views.first.offset, teams.a_lead);                            \
+        tc_prefetch_share(b_base, b_views.first.offset, teams.b_lead);                            \
+        tc_prefetch_share(mask_base, mask_views.first.offset, teams.mask_lead);                   \
+    }                                                                                             \
+    team.plan = teams, team.cell_count = (count), team.cells = team##_cells, team.posts = posts;  \
     const bool team##_reads = tc_find_part(&team, spread_parts, spread_starts) && !teams.merging; \
     const tc_view team##_view = TC_VIEW(a, team.part.image);                                      \
     team.a = tc_make_source(a_base, team##_view);                                                 \
@@ -111,17 +105,5 @@ TC_INLINE void tc_prefetch_share(TC_GLOBAL const tc_u8 *base, tc_s64 offset, tc_
     team.width = (tc_u32)team##_view.width;                                                       \
     team.height = team##_reads && team.width ? (tc_u32)team##_view.height : 0;                    \
     plan.value_bytes = TC_PIXEL_BYTES, plan.is_float = TC_PIXEL_IS_FLOAT
-
-/* The group that starts last will collect the others' cells. Settling that now, while the pixels
- * load, keeps a fence and an atomic out of the kernel's last microsecond. */
-TC_INLINE void tc_start_reading(tc_team *team)
-{
-    tc_await_previous_kernel();
-#if TC_HAS_HANDOFF
-    team->ticket = 0;
-    if (tc_thread() == 0 && team->part.count > 1)
-        team->ticket = tc_take_ticket(team->starters, (tc_u32)team->part.count);
-#endif
-}
 
 #endif
