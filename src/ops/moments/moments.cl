@@ -6,9 +6,9 @@
 
 #define RULE tc_moments_rule(TC_PIXEL_IS_FLOAT)
 
-/* The most rows that 32-bit sums of bytes allow. Strips aim lower, as they are rounded up. */
-#define MAX_STRIP_ROWS 32u
-#define USUAL_STRIP_ROWS 30u
+/* The 32-bit sums of bytes allow no more rows. Strips aim lower, as they are rounded up. */
+#define MAX_STRIP_ROWS (TC_PIXEL_BYTES == 1 ? 32u : 96u)
+#define USUAL_STRIP_ROWS (MAX_STRIP_ROWS / 16 * 15)
 /* Outer chunks are read one at a time. */
 #define OUTER_STRIP_ROWS 2
 
@@ -123,18 +123,15 @@ TC_INLINE void sum_strip(const tc_team *team, tc_reduction_plan plan, tc_columns
 {
     tc_walk walk = tc_start_walk(team, plan, columns, reading, x, y, 0, 1);
     const int depth = tc_depth(reading, false);
-    tc_request requests[TC_MAX_DEPTH] = {{{{0}}}};
+    tc_requests requests = {{{{0}}}};
     TC_NO_UNROLL
     for (int row = 0; row < rows; row += depth) {
-        TC_UNROLL
-        for (int i = 0; i < TC_MAX_DEPTH; i++)
-            if (i < depth)
-                tc_request_chunk(&walk, plan, reading, row + i < rows, &requests[i]);
+        tc_request_chunks(&walk, plan, reading, rows - row, 1, &requests);
         TC_UNROLL
         for (int i = 0; i < TC_MAX_DEPTH; i++) {
             if (i == depth || row + i >= rows)
                 break;
-            const tc_chunk chunk = tc_receive_chunk(&walk, plan, reading, &requests[i]);
+            const tc_chunk chunk = tc_receive_chunk(&walk, plan, reading, &requests, i);
             chunk_sum sums[TC_MAX_ORDER + 1];
             sum_chunk(plan, chunk.a, sums);
             add_row(sums, row + i, m);

@@ -129,39 +129,53 @@ TC_INLINE tc_walk tc_start_walk(const tc_team *team, tc_reduction_plan plan, tc_
     return walk;
 }
 
-/* It starts as zeros, and may serve many chunks of one walk in turn. */
-typedef struct tc_request {
-    tc_cover a, b, mask;
-} tc_request;
+/* The chunks that a thread has under way. It starts as zeros, and may serve a whole walk. */
+typedef struct tc_requests {
+    tc_cover a[TC_MAX_DEPTH], b[TC_MAX_DEPTH], mask[TC_MAX_DEPTH];
+} tc_requests;
 
 typedef struct tc_chunk {
     tc_u32 a[TC_CHUNK_WORDS], b[TC_CHUNK_WORDS];
     tc_u32 kept[TC_CHUNK_WORDS]; /* all ones in the values that count */
 } tc_chunk;
 
-TC_INLINE void tc_request_bytes(const tc_track *track, tc_reading reading, int unit,
-                                tc_cover *cover)
+/* The alignment is tested once for all, which leaves no branch between the loads. */
+TC_INLINE void tc_request_covers(tc_track *track, tc_reading reading, int unit, int depth,
+                                 const bool *exist, tc_cover *covers)
 {
-    if (reading == TC_OUTER)
-        tc_cover_exactly(track->at, track->bytes, unit, cover);
-    else if (reading == TC_SIMPLE || (track->bytes == TC_CHUNK_BYTES && track->aligned))
-        tc_cover_aligned(track->at, cover);
-    else
-        tc_cover_inside(track->at, (int)track->bytes, unit, cover);
+    TC_GLOBAL const tc_u8 *at = track->at;
+    if (reading == TC_SIMPLE ||
+        (reading == TC_INNER && track->bytes == TC_CHUNK_BYTES && track->aligned)) {
+        TC_UNROLL
+        for (int i = 0; i < TC_MAX_DEPTH; i++, at += track->step)
+            if (i < depth && exist[i])
+                tc_cover_aligned(at, &covers[i]);
+    } else if (reading == TC_INNER) {
+        TC_UNROLL
+        for (int i = 0; i < TC_MAX_DEPTH; i++, at += track->step)
+            if (i < depth && exist[i])
+                tc_cover_inside(at, (int)track->bytes, unit, &covers[i]);
+    } else {
+        tc_cover_exactly(at, track->bytes, unit, covers);
+    }
+    track->at += depth * track->step;
 }
 
-/* Starts to read the walk's chunk if it `exists`, and steps on to the next. */
-TC_INLINE void tc_request_chunk(tc_walk *walk, tc_reduction_plan plan, tc_reading reading,
-                                bool exists, tc_request *request)
+/* Starts to read the walk's next tc_depth chunks. Each takes `step` from `left`, and exists while
+ * that is above zero. The first must. */
+TC_INLINE void tc_request_chunks(tc_walk *walk, tc_reduction_plan plan, tc_reading reading,
+                                 tc_s32 left, tc_s32 step, tc_requests *requests)
 {
-    if (exists) {
-        tc_request_bytes(&walk->a, reading, TC_PIXEL_BYTES, &request->a);
-        if (reading != TC_SIMPLE && plan.has_b)
-            tc_request_bytes(&walk->b, reading, TC_PIXEL_BYTES, &request->b);
-        if (reading != TC_SIMPLE && plan.masked)
-            tc_request_bytes(&walk->mask, reading, 1, &request->mask);
-    }
-    walk->a.at += walk->a.step, walk->b.at += walk->b.step, walk->mask.at += walk->mask.step;
+    const int depth = tc_depth(reading, plan.has_b);
+    bool exist[TC_MAX_DEPTH];
+    TC_UNROLL
+    for (int i = 0; i < TC_MAX_DEPTH; i++)
+        exist[i] = i == 0 || left > i * step;
+    tc_request_covers(&walk->a, reading, TC_PIXEL_BYTES, depth, exist, requests->a);
+    if (reading != TC_SIMPLE && plan.has_b)
+        tc_request_covers(&walk->b, reading, TC_PIXEL_BYTES, depth, exist, requests->b);
+    if (reading != TC_SIMPLE && plan.masked)
+        tc_request_covers(&walk->mask, reading, 1, depth, exist, requests->mask);
 }
 
 TC_INLINE void tc_receive_mask(const tc_walk *walk, tc_reduction_plan plan, const tc_cover *mask,
@@ -190,7 +204,7 @@ TC_INLINE tc_u32 tc_receive_word(const tc_track *track, tc_reading reading, cons
 
 /* Requests are received in the order in which they were made. */
 TC_INLINE tc_chunk tc_receive_chunk(tc_walk *walk, tc_reduction_plan plan, tc_reading reading,
-                                    const tc_request *request)
+                                    const tc_requests *requests, int number)
 {
     tc_chunk chunk;
     TC_UNROLL
@@ -199,11 +213,11 @@ TC_INLINE tc_chunk tc_receive_chunk(tc_walk *walk, tc_reduction_plan plan, tc_re
         chunk.kept[i] = (tc_u32)((tc_u64)1 << (8 * bytes)) - 1;
     }
     if (reading != TC_SIMPLE && plan.masked)
-        tc_receive_mask(walk, plan, &request->mask, chunk.kept);
+        tc_receive_mask(walk, plan, &requests->mask[number], chunk.kept);
     TC_UNROLL
     for (int i = 0; i < TC_CHUNK_WORDS; i++) {
-        chunk.a[i] = tc_receive_word(&walk->a, reading, &request->a, i) & chunk.kept[i];
-        chunk.b[i] = tc_receive_word(&walk->b, reading, &request->b, i) & chunk.kept[i];
+        chunk.a[i] = tc_receive_word(&walk->a, reading, &requests->a[number], i) & chunk.kept[i];
+        chunk.b[i] = tc_receive_word(&walk->b, reading, &requests->b[number], i) & chunk.kept[i];
     }
     walk->a.address += (tc_u32)walk->a.step;
     walk->b.address += (tc_u32)walk->b.step;

@@ -6,48 +6,57 @@
 #include "ops/reduce/chunks.h"
 #include "ops/reduce/min_max_math.h"
 
-/* One side's best so far on a walk. */
+/* One side's best so far: on a walk, or in a heat, which is the chunks requested together. */
 typedef struct tc_leader {
     tc_bits key;
-    tc_u32 value; /* its number among the walk's */
+    tc_u32 value; /* its number among theirs */
 } tc_leader;
 
 #if TC_PIXEL_BYTES < 4
 
-/* Each key gets its inverted index below it, so one maximum finds both. */
-#define TC_INDEX_BITS (8 * TC_PIXEL_BYTES)
+/* In a heat, each key has its inverted number below it as a tag, so one maximum finds both. A word
+ * holds two such bytes, or one 16-bit value. */
+#define TC_TAG_BITS (8 * TC_PIXEL_BYTES)
+#define TC_TAG_MASK (TC_PIXEL_BYTES == 1 ? 0x00ff00ffu : 0x0000ffffu)
 
-TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, tc_u32 turn, int side,
-                               tc_leader *leader)
+TC_INLINE tc_u32 tc_tag_keys(tc_u32 keys, int upper, tc_u32 tags)
 {
-    const tc_u32 flipped = side == TC_LEAST ? ~plan.sign_bits : plan.sign_bits;
-    tc_u32 best = 0;
+    const tc_u32 lower = TC_PIXEL_BYTES == 1 ? 0x1604 : 0x1054;
+    return tc_pick_bytes(keys, tags, lower + upper * (TC_PIXEL_BYTES == 1 ? 0x2020 : 0x2200));
+}
+
+TC_INLINE tc_u32 tc_greater_tagged(tc_u32 a, tc_u32 b)
+{
+    return TC_PIXEL_BYTES == 1 ? tc_max2_u16(a, b) : max(a, b);
+}
+
+TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, int number,
+                               tc_leader *heat)
+{
     TC_UNROLL
-    for (int i = 0; i < TC_CHUNK_WORDS; i++) {
-        const tc_u32 keys = (chunk->a[i] ^ flipped) & chunk->kept[i];
-#if TC_PIXEL_BYTES == 1
-        const tc_u32 indices = ~(0x03020100 + 0x04040404 * (tc_u32)i);
-        best = tc_max2_u16(best, tc_max2_u16(tc_pick_bytes(keys, indices, 0x1504),
-                                             tc_pick_bytes(keys, indices, 0x3726)));
-#else
-        const tc_u32 indices = ~(0x00010000 + 0x00020002 * (tc_u32)i);
-        best = max(best,
-                   max(tc_pick_bytes(keys, indices, 0x1054), tc_pick_bytes(keys, indices, 0x3276)));
-#endif
+    for (int i = 0; i < 2 * TC_CHUNK_WORDS; i++) {
+        const tc_u32 first = (tc_u32)(number * TC_CHUNK_VALUES + 2 * i / TC_PIXEL_BYTES);
+        const tc_u32 tags = ~(first | (first + 1) << 16) & TC_TAG_MASK;
+        const tc_u32 keys = chunk->a[i / 2] ^ plan.sign_bits;
+        TC_UNROLL
+        for (int side = 0; side < TC_MIN_MAX_CELLS; side++) {
+            const tc_u32 counted = (side == TC_LEAST ? ~keys : keys) & chunk->kept[i / 2];
+            heat[side].key = tc_greater_tagged(heat[side].key, tc_tag_keys(counted, i % 2, tags));
+        }
     }
-    best = TC_PIXEL_BYTES == 1 ? max(best, best << 16) : best;
-    const tc_u32 key = best >> (32 - TC_INDEX_BITS);
-    if (key > leader->key) {
-        leader->key = key;
-        leader->value =
-            turn * TC_CHUNK_VALUES + (~best >> (32 - 2 * TC_INDEX_BITS)) % TC_CHUNK_VALUES;
-    }
+}
+
+TC_INLINE tc_leader tc_winner_of(tc_leader heat)
+{
+    const tc_u32 best = TC_PIXEL_BYTES == 1 ? max(heat.key >> 16, heat.key & 0xffff) : heat.key;
+    const tc_leader winner = {best >> TC_TAG_BITS, ~best % (1u << TC_TAG_BITS)};
+    return winner;
 }
 
 #else
 
-TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, tc_u32 turn, int side,
-                               tc_leader *leader)
+TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, int number,
+                               tc_leader *heat)
 {
     const tc_bits sign = (tc_bits)1 << (8 * TC_PIXEL_BYTES - 1);
     const tc_bits infinity = (tc_bits)(TC_PIXEL_BYTES == 4 ? 0x7f800000 : (tc_u64)0x7ff << 52);
@@ -56,14 +65,30 @@ TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, tc
         const tc_bits bits = tc_bits_at(chunk->a, i);
         const tc_bits ordered =
             TC_PIXEL_IS_FLOAT ? TC_FLOAT_KEY(bits, sign) : bits ^ plan.sign_bits;
-        const tc_bits key = side == TC_LEAST ? ~ordered : ordered;
         const bool is_number = !TC_PIXEL_IS_FLOAT || (bits & ~sign) <= infinity;
-        if ((chunk->kept[i * TC_PIXEL_BYTES / 4] != 0) & is_number & (key > leader->key))
-            leader->key = key, leader->value = turn * TC_CHUNK_VALUES + (tc_u32)i;
+        const bool counts = (chunk->kept[i * TC_PIXEL_BYTES / 4] != 0) & is_number;
+        TC_UNROLL
+        for (int side = 0; side < TC_MIN_MAX_CELLS; side++) {
+            const tc_bits key = side == TC_LEAST ? ~ordered : ordered;
+            if (counts & (key > heat[side].key))
+                heat[side].key = key, heat[side].value = (tc_u32)(number * TC_CHUNK_VALUES + i);
+        }
     }
 }
 
+TC_INLINE tc_leader tc_winner_of(tc_leader heat)
+{
+    return heat;
+}
+
 #endif
+
+/* `turn` is the number of the heat's first chunk on the walk. */
+TC_INLINE void tc_challenge(tc_leader *leader, tc_leader winner, tc_u32 turn)
+{
+    if (winner.key > leader->key)
+        leader->key = winner.key, leader->value = turn * TC_CHUNK_VALUES + winner.value;
+}
 
 /* For a walk that starts at `place`, and moves on `step` values at each turn. */
 TC_INLINE tc_cell tc_cell_of_leader(tc_leader leader, tc_u64 place, tc_u64 step)

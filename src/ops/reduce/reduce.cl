@@ -32,26 +32,25 @@ TC_INLINE void read_route(const tc_team *team, tc_reduction_plan plan, bool sear
     tc_walk walk =
         tc_start_walk(team, plan, columns, reading, way.x, way.y, way.x_step, way.y_step);
     const int depth = tc_depth(reading, plan.has_b);
-    tc_request requests[TC_MAX_DEPTH] = {{{{0}}}};
+    tc_requests requests = {{{{0}}}};
     tc_leader leaders[CELLS] = {{0, 0}, {0, 0}};
     TC_NO_UNROLL
-    for (tc_u32 turn = 0; way.left > 0; way.left -= depth * way.left_step) {
+    for (tc_u32 turn = 0; way.left > 0; way.left -= depth * way.left_step, turn += depth) {
+        tc_request_chunks(&walk, plan, reading, way.left, way.left_step, &requests);
+        tc_leader heat[CELLS] = {{0, 0}, {0, 0}};
         TC_UNROLL
-        for (int i = 0; i < TC_MAX_DEPTH; i++)
-            if (i < depth)
-                tc_request_chunk(&walk, plan, reading, way.left > i * way.left_step, &requests[i]);
-        TC_UNROLL
-        for (int i = 0; i < TC_MAX_DEPTH; i++, turn++) {
+        for (int i = 0; i < TC_MAX_DEPTH; i++) {
             if (i == depth || way.left <= i * way.left_step)
                 break;
-            const tc_chunk chunk = tc_receive_chunk(&walk, plan, reading, &requests[i]);
-            if (searching) {
-                tc_search_chunk(plan, &chunk, turn, TC_LEAST, &leaders[TC_LEAST]);
-                tc_search_chunk(plan, &chunk, turn, TC_GREATEST, &leaders[TC_GREATEST]);
-            } else {
+            const tc_chunk chunk = tc_receive_chunk(&walk, plan, reading, &requests, i);
+            if (searching)
+                tc_search_chunk(plan, &chunk, i, heat);
+            else
                 tc_add_chunk_to_norm(plan, reading == TC_SIMPLE, &chunk, cells);
-            }
         }
+        TC_UNROLL
+        for (int side = 0; searching && side < CELLS; side++)
+            tc_challenge(&leaders[side], tc_winner_of(heat[side]), turn);
     }
     const tc_u64 row_values = team->width * plan.channels;
     TC_UNROLL
