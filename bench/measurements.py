@@ -1,7 +1,8 @@
 """Inputs for the rows of norms, min-max and moments, which are named by what they hold."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import tercel
-from bench.case import Case, Target
+from bench.case import Binder, Case, Target
 from bench.photos import noise, photo
 
 TYPES = {"u8": "u1", "s8": "i1", "u16": "u2", "s16": "i2", "s32": "i4", "f32": "f4", "f64": "f8"}
@@ -23,49 +24,72 @@ class Images:
     type: str = "u8"
     channels: int = 1
     mask: str | None = None
-    count: int | None = None  # of a stack
-    window: bool = False  # the first three columns are left out, so rows are unaligned
+    count: int | None = None  # of a batch
+    mixed: bool = False  # the batch is a list, with sides from half these up
+    margin: int = 0  # columns that are left out on the left, to make a sub-image
 
     def __str__(self) -> str:
         parts = [
-            f"{self.count} x" if self.count else "",
+            f"{self.count} x{' up to' * self.mixed}" if self.count else "",
             f"{self.width}x{self.height} {self.type}",
             f"C{self.channels}" if self.channels > 1 else "",
             f"{self.mask} mask" if self.mask else "",
-            "window" if self.window else "",
+            "" if not self.margin else "window" if self.margin % 16 else "window at 16",
         ]
         return " ".join(filter(None, parts))
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.count, self.height, self.width) if self.count else (self.height, self.width)
+    def stacked(self) -> bool:
+        return bool(self.count) and not self.mixed
 
     @property
     def layout(self) -> Any:
-        return ("nhwc" if self.channels > 1 else "nhw") if self.count else None
+        return ("nhwc" if self.channels > 1 else "nhw") if self.stacked else None
 
-    def pixels(self, seed: int = 0) -> NDArray[Any]:
-        if (self.shape, self.channels, self.type, seed) == ((2160, 3840), 1, "u8", 0):
+    def _arranged(self, values: Callable[[tuple[int, ...]], NDArray[Any]]) -> Any:
+        whole = values((self.count or 1, self.height, self.width))
+        if not self.mixed:
+            return whole if self.count else whole[0]
+        most = np.array([self.height, self.width])
+        sides = np.random.default_rng(0).integers(most // 2, most + 1, (len(whole), 2))
+        return [image[:h, :w].copy() for image, (h, w) in zip(whole, sides, strict=True)]
+
+    def pixels(self, seed: int = 0) -> Any:
+        if replace(self, mask=None, margin=0) == Images() and seed == 0:
             return photo("scene_4k", cv2.IMREAD_GRAYSCALE)
-        shape = self.shape + (self.channels,) * (self.channels > 1)
-        return noise(shape, np.dtype(TYPES[self.type]), seed)
+        channels = (self.channels,) * (self.channels > 1)
+        return self._arranged(lambda shape: noise(shape + channels, TYPES[self.type], seed))
 
-    def selection(self) -> NDArray[np.uint8] | None:
+    def selection(self) -> Any:
         if not self.mask:
             return None
         least = {"solid": 0, "sparse": 253, "random": 128}[self.mask]
-        return (noise(self.shape, np.uint8, seed=7) >= least).view(np.uint8)
+        return self._arranged(lambda shape: (noise(shape, np.uint8, 7) >= least).view(np.uint8))
 
     def view(self, array: Any) -> Any:
-        return (
-            array[(slice(None),) * (len(self.shape) - 1) + (slice(3, None),)]
-            if self.window
-            else array
-        )
+        if not self.margin:
+            return array
+        return array[:, :, self.margin :] if self.stacked else array[:, self.margin :]
 
-    def last(self, array: Any) -> Any:
+    def last(self, placed: Any) -> Any:
         """The image that a check looks at, if there is one."""
-        return None if array is None else self.view(array)[-1] if self.count else self.view(array)
+        if placed is None:
+            return None
+        return self.view(placed)[-1] if self.stacked else self.view(_parts(placed)[-1])
+
+    def in_turn(self, bind: Binder) -> Binder:
+        """Makes a peer that takes one image loop over a batch."""
+
+        def bind_each(device: str, *batches: Any) -> Callable[[], Any]:
+            filled = [repeat(None) if batch is None else batch for batch in batches]
+            calls = [bind(device, *arrays) for arrays in zip(*filled, strict=False)]
+            return lambda: [call() for call in calls]
+
+        return bind_each if self.count else bind
+
+
+def _parts(placed: Any) -> list[Any]:
+    return placed if isinstance(placed, list) else [] if placed is None else [placed]
 
 
 def measurement(
@@ -77,7 +101,7 @@ def measurement(
     **rest: Any,
 ) -> Case:
     """A row whose result has the shape `words` for each image; `bind` also takes `out`."""
-    size = sum(images.view(array).nbytes for array in inputs if array is not None)
+    size = sum(images.view(array).nbytes for placed in inputs for array in _parts(placed))
     shape = (images.count, *words) if images.count else words or (1,)
     return Case(
         inputs=inputs,
@@ -93,17 +117,23 @@ def measurement(
 
 
 def draw_images(generator: Any, channels: tuple[int, ...]) -> Images:
-    """Up to 2^28 values: any size from 16 x 16, perhaps as a stack."""
-    width, height = (int(2 ** generator.uniform(4, 14)) for _ in range(2))
-    channel_count = int(generator.choice(channels))
-    height = min(height, 2**28 // (width * channel_count))
-    stacked = width * height < 2**16 and generator.random() < 0.5
+    """Sides of 16 to 16384, alone, stacked or in a list. Nine in ten are of 32 MB at most."""
+    form = generator.choice(["large", "alone", "stack", "list"], p=[0.1, 0.6, 0.15, 0.15])
+    least, most = {"large": (11, 14), "alone": (4, 14), "stack": (4, 9), "list": (5, 10)}[form]
+    width, height = (int(2 ** generator.uniform(least, most)) for _ in range(2))
+    if generator.random() < 0.4:
+        width += -width % 16
+    name, channel_count = str(generator.choice(["u8", "u8", *TYPES])), generator.choice(channels)
+    row_bytes = width * int(channel_count) * np.dtype(TYPES[name]).itemsize
+    height = min(height, 2 ** (27 if form == "large" else 25) // row_bytes)
+    count = max(2**24 // (row_bytes * height), 2)
     return Images(
         width,
         height,
-        str(generator.choice(list(TYPES))),
-        channel_count,
-        generator.choice([None, None, None, *MASKS]),
-        2**23 // (width * height) if stacked else None,
-        generator.random() < 0.3,
+        name,
+        int(channel_count),
+        generator.choice([None, None, None, None, *MASKS]),
+        {"stack": min(count, 16384), "list": min(count, 128)}.get(form),
+        form == "list",
+        int(generator.choice([0, 0, 0, 0, 3, 3, 16 * (width > 64)])),
     )

@@ -2,15 +2,18 @@
 
 import importlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 import tercel
 from bench.case import Binder, Case, Recorded, Target, one_pass_target
 from bench.measurements import TYPES, Images, draw_images, measurement
+from bench.photos import noise
 
 TARGET = partial(one_pass_target, factor=1.3, fixed=6, wait=5, cpu_limits=1.5)
 RECORDED = {
@@ -50,8 +53,10 @@ def moments(images: Images, binary: bool = False) -> Case:
             np.testing.assert_allclose(np.ravel(getattr(result, name))[-1], expected[name], 1e-6)
 
     peers: dict[str, Binder] = {}
-    if not images.count and not images.mask:
-        peers["cv2"] = peers["cv2-opencl"] = lambda _, a, __: partial(cv2.moments, a, binary)
+    if not images.mask:
+        peers["cv2"] = images.in_turn(lambda _, a, __: partial(cv2.moments, a, binary))
+        if not images.count:
+            peers["cv2-opencl"] = peers["cv2"]
     recorded = RECORDED.get(moments_name(images, binary))
     return measurement(
         images, inputs, (31,), bind, TARGET, check=check, peers=peers, recorded=recorded
@@ -71,12 +76,23 @@ def regionprops(_: str, labels: Any, intensity: Any) -> Callable[[], Any]:
     return partial(table, labels, intensity, PROPERTIES + moments)
 
 
-def label_moments(side: int, intensity_type: str | None = None, peer: bool = False) -> Case:
-    """A 4K grid of squares. scikit-image takes seconds, so it is timed only where asked."""
-    y, x = np.ogrid[:2160, :3840]
-    labels = (y // side * -(-3840 // side) + x // side + 1).astype(np.int32)
-    intensity = Images(type=intensity_type).pixels() if intensity_type else None
-    masses = np.bincount(labels.ravel(), None if intensity is None else intensity.ravel())[1:]
+def squares(width: int, height: int, side: int) -> NDArray[np.int32]:
+    y, x = np.ogrid[:height, :width]
+    across = np.int32(-(-width // side))
+    return np.asarray((y // side).astype(np.int32) * across + (x // side + 1).astype(np.int32))
+
+
+def grid(side: int, intensity_type: str | None = None, peer: bool = False) -> Case:
+    case = label_moments(squares(3840, 2160, side), intensity_type, peer)
+    return replace(case, target=Target(cpu_speedup=50))
+
+
+def label_moments(labels: Any, intensity_type: str | None, peer: bool) -> Case:
+    """scikit-image takes half a millisecond a label, so it is timed only where asked."""
+    height, width = labels.shape
+    intensity = Images(width, height, intensity_type).pixels() if intensity_type else None
+    present = np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1
+    masses = np.bincount(labels.ravel(), None if intensity is None else intensity.ravel())[present]
 
     def queued(device: str, *inputs: Any) -> Callable[[], Any]:
         out = tercel.empty((len(masses), REGION_WORDS), "float64", device=device)
@@ -89,7 +105,6 @@ def label_moments(side: int, intensity_type: str | None = None, peer: bool = Fal
         queued=queued,
         check=lambda regions: np.testing.assert_allclose(regions.m00, masses, atol=1e-6),
         peers={"skimage": regionprops} if peer else {},
-        target=Target(cpu_speedup=50),
     )
 
 
@@ -98,7 +113,7 @@ MOMENTS: list[tuple[Any, ...]] = [
     (Images(1920, 1080),),
     (Images(), True),
     (Images(mask="random"),),
-    (Images(window=True),),
+    (Images(margin=3),),
     (Images(16384, 16384),),
     (Images(64, 64, count=4096),),
     (Images(64, 64),),
@@ -106,14 +121,35 @@ MOMENTS: list[tuple[Any, ...]] = [
 
 CASES: dict[str, Callable[[], Case]] = {
     **{moments_name(*arguments): partial(moments, *arguments) for arguments in MOMENTS},
-    "label moments 4K, 10,000 labels": partial(label_moments, 29, peer=True),
-    "label moments 4K, 10,000 labels, u8 intensity": partial(label_moments, 29, "u8"),
-    "label moments 4K, 10,000 labels, f32 intensity": partial(label_moments, 29, "f32"),
-    "label moments 4K, 100,000 labels": partial(label_moments, 9),
-    "label moments 4K, one label": partial(label_moments, 3840),
+    "label moments 4K, 10,000 labels": partial(grid, 29, peer=True),
+    "label moments 4K, 10,000 labels, u8 intensity": partial(grid, 29, "u8"),
+    "label moments 4K, 10,000 labels, f32 intensity": partial(grid, 29, "f32"),
+    "label moments 4K, 100,000 labels": partial(grid, 9),
+    "label moments 4K, one label": partial(grid, 3840),
 }
 
 
+def draw_labels(generator: Any) -> tuple[str, Case]:
+    """Squares; discs on a background; or squares with a pixel in four of the background."""
+    width, height = (int(2 ** generator.uniform(6, 12)) for _ in range(2))
+    side = int(max(2 ** generator.uniform(2, 9), (width * height / 50_000) ** 0.5))
+    labels, shape = squares(width, height, side), generator.choice(["squares", "discs", "sieves"])
+    if shape == "discs":
+        y, x = ((np.arange(extent) % side - side // 2) ** 2 for extent in (height, width))
+        labels *= y[:, None] + x < (0.4 * side) ** 2
+    elif shape == "sieves":
+        labels *= noise(labels.shape, np.uint8) >= 64
+    labels *= generator.choice([1, 1, 37])  # leaves gaps in the numbering
+    fitting = [name for name in ("u1", "u2", "i4", "i8") if labels.max() <= np.iinfo(name).max]
+    labels = labels.astype(generator.choice(fitting))
+    intensity = generator.choice([None, None, "u8", "u16", "f32"])
+    name = f"label moments {width}x{height} {labels.dtype} {shape} of {side}"
+    case = label_moments(labels, intensity, peer=width * height < 100 * side**2)
+    return f"{name}, {intensity} intensity" if intensity else name, case
+
+
 def draw(generator: Any) -> tuple[str, Case]:
+    if generator.random() < 0.25:
+        return draw_labels(generator)
     images, binary = draw_images(generator, (1,)), generator.random() < 0.3
     return moments_name(images, binary), moments(images, binary)

@@ -10,7 +10,7 @@ import numpy as np
 
 import tercel
 from bench import npp
-from bench.case import Binder, Case, Recorded, one_pass_target
+from bench.case import Case, Recorded, one_pass_target
 from bench.measurements import TYPES, Images, draw_images, measurement
 
 CV2_KINDS = {"inf": cv2.NORM_INF, "l1": cv2.NORM_L1, "l2": cv2.NORM_L2}
@@ -59,9 +59,9 @@ def norm(images: Images, kind: Any, difference: bool = False) -> Case:
             a, b = (x if x is None else x.astype(np.float64) for x in (a, b))
         np.testing.assert_allclose(np.ravel(result)[-1], cv2_norm(kind, "", a, b, mask)(), 1e-5)
 
-    peers: dict[str, Binder] = {}
+    peers = {"cv2": images.in_turn(partial(cv2_norm, kind))}
     if not images.count:
-        peers["cv2"] = peers["cv2-opencl"] = partial(cv2_norm, kind)
+        peers["cv2-opencl"] = peers["cv2"]
         if images.channels == 1:
             peers["npp"] = partial(npp_norm, images, kind)
         if not difference and not images.mask:
@@ -85,9 +85,9 @@ def min_max(images: Images) -> Case:
         expected = cv2.minMaxLoc(*map(images.last, inputs))
         np.testing.assert_array_equal(np.hstack(found), np.hstack(expected))
 
-    peers: dict[str, Binder] = {}
+    peers = {"cv2": images.in_turn(lambda _, *arrays: partial(cv2.minMaxLoc, *arrays))}
     if not images.count:
-        peers["cv2"] = peers["cv2-opencl"] = lambda _, *arrays: partial(cv2.minMaxLoc, *arrays)
+        peers["cv2-opencl"] = peers["cv2"]
         if not images.mask:
             peers["torch"] = peers["cupy"] = lambda _, a, __: lambda: (a.argmin(), a.argmax())
     recorded = RECORDED.get(f"min-max {images}")
@@ -107,7 +107,7 @@ NORMS: list[tuple[Any, ...]] = [
     (Images(), "l2", True),
     (Images(type="f32", mask="random"), "inf", True),
     (Images(channels=3, mask="random"), "l1"),
-    (Images(window=True), "l1"),
+    (Images(margin=3), "l1"),
     (Images(16384, 16384, mask="random"), "inf"),
     (Images(16384, 16384, "f32"), "inf"),
     (Images(64, 64, count=4096), "l2"),
@@ -118,7 +118,7 @@ SEARCHES = [
     Images(1920, 1080),
     Images(mask="random"),
     Images(type="f32", mask="random"),
-    Images(window=True),
+    Images(margin=3),
     Images(16384, 16384),
     Images(64, 64, count=4096),
     Images(64, 64),
