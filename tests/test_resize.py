@@ -137,6 +137,12 @@ def test_rows_that_break_opencv(device, row, row_type, size, expected):
     np.testing.assert_array_equal(resize(np.array([row], row_type), *size, device), expected)
 
 
+def test_five_channels_are_five_resizes(device):
+    image = noise((8, 8, 5), np.uint8)
+    planes = [resize(image[..., channel], 3, 3, device) for channel in range(5)]
+    np.testing.assert_array_equal(resize(image, 3, 3, device), np.dstack(planes))
+
+
 def test_enlarging_takes_the_right_pixel(device):
     assert resize(np.arange(0, 140, 10, np.uint8)[None], 18, 1, device)[0, 9] == 70
 
