@@ -22,7 +22,7 @@ typedef struct tc_gpu_traits {
     int ptx;        /* TC_PTX: NVIDIA's instruction set (75, 80, 90) on either driver, or 0 */
     bool fp64;      /* TC_HAS_FP64 */
     bool atomics64; /* TC_HAS_ATOMICS64 */
-    bool handoff;   /* TC_HAS_HANDOFF: whether tc_is_last_group exists */
+    bool handoff;   /* TC_HAS_HANDOFF: whether a launch's groups see each other's posts */
 } tc_gpu_traits;
 
 const tc_gpu_traits *tc_gpu_traits_of(const tc_gpu *gpu);

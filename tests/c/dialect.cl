@@ -26,23 +26,3 @@ tc_try_dialect(TC_BUFFER_PARAMETERS(words), TC_BUFFER_PARAMETERS(results),
     tc_barrier();
     *out = mirror[THREADS - 1 - tc_thread()].w;
 }
-
-#if TC_HAS_HANDOFF
-TC_KERNEL(THREADS)
-tc_try_handoff(TC_GLOBAL tc_u32 *parts, TC_GLOBAL tc_u32 *counter, tc_u32 salt,
-               TC_BUFFER_PARAMETERS(sum), tc_signal signal)
-{
-    TC_EXCHANGE(exchange, THREADS);
-    parts[tc_group_x() * THREADS + tc_thread()] = salt + tc_group_x();
-    if (!tc_is_last_group(exchange, counter, tc_groups_x()))
-        return;
-    tc_u32 mine = 0;
-    for (int group = 0; group < tc_groups_x(); group++)
-        mine += parts[group * THREADS + tc_thread()];
-    const tc_u32 all = tc_group_sum_u32(exchange, mine);
-    if (tc_thread() == 0) {
-        *TC_BUFFER_AT(tc_u32, sum) = all;
-        tc_raise_signal(signal);
-    }
-}
-#endif

@@ -61,38 +61,9 @@ static tc_status try_functions(tc_test *t, tc_gpu *gpu)
     return TC_OK;
 }
 
-static tc_status try_handoff(tc_test *t, tc_gpu *gpu)
-{
-    enum { GROUPS = 3000, ROUNDS = 50 };
-    const tc_launch launch = {.program = &tc_dialect_test_program,
-                              .kernel = "tc_try_handoff",
-                              .groups = {GROUPS},
-                              .threads = THREADS};
-    tc_buffer parts, counter, outbox;
-    TC_TRY(tc_gpu_scratch(gpu, GROUPS, sizeof(tc_u32[THREADS]), &parts));
-    TC_TRY(tc_gpu_zeroed_scratch(gpu, 1, sizeof(tc_u32), &counter));
-    TC_TRY(tc_gpu_outbox(gpu, sizeof(tc_u32), &outbox));
-    for (tc_u32 salt = 0, sum = 0; salt < ROUNDS; salt++) {
-        const tc_signal signal = tc_gpu_signal(gpu, outbox);
-        TC_TRY(TC_LAUNCH(gpu, &launch, TC_SCRATCH(parts), TC_SCRATCH(counter), TC_VALUE(salt),
-                         TC_BUFFER(outbox), TC_VALUE(signal)));
-        TC_TRY(tc_gpu_copy(gpu, outbox, tc_host_buffer(&sum), sizeof sum));
-        TC_EXPECT(sum == THREADS * (GROUPS * salt + GROUPS * (GROUPS - 1) / 2), "round %u", salt);
-    }
-    return TC_OK;
-}
-
 TC_FAULT_TEST(dialect_functions_mean_the_same_everywhere)
 {
     tc_call call;
     TC_TRY(TC_CALL_BEGIN(&call, ctx, TC_LIGHT_JOB, tc_test_device(t)));
     return tc_call_end(&call, call.gpu ? try_functions(t, call.gpu) : TC_OK);
-}
-
-TC_TEST(dialect_last_group_sees_all_the_others)
-{
-    tc_call call;
-    TC_TRY(TC_CALL_BEGIN(&call, ctx, TC_LIGHT_JOB, tc_test_device(t)));
-    const bool applies = call.gpu && tc_gpu_traits_of(call.gpu)->handoff;
-    return tc_call_end(&call, applies ? try_handoff(t, call.gpu) : TC_OK);
 }

@@ -3,27 +3,8 @@
 #define TC_GPU_DIALECT_ORDERING_H
 
 /* OpenCL 1.2 promises no visibility between the groups of a launch; NVIDIA's instruction set does.
- * Without it, the step that would follow tc_is_last_group is a second launch. */
+ * Without it, collecting what other groups posted takes a second launch. */
 #define TC_HAS_HANDOFF (TC_PTX != 0)
-
-#if TC_HAS_HANDOFF
-/* Whether this is the last of `groups` groups to arrive; if so it sees what they all wrote before
- * arriving. No group waits for another. `counter` is zeroed scratch, and is left zero. */
-TC_INLINE bool tc_is_last_group(tc_exchange exchange, TC_GLOBAL tc_u32 *counter, tc_u32 groups)
-{
-    tc_barrier();
-    if (tc_thread() == 0) {
-        tc_u32 earlier;
-        __asm__ volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                         : "=r"(earlier)
-                         : "l"((tc_u64)counter), "r"(groups - 1)
-                         : "memory");
-        exchange[0] = earlier;
-    }
-    tc_barrier();
-    return exchange[0] == groups - 1;
-}
-#endif
 
 /* Write and read two 64-bit words, aligned to 16 bytes. With TC_HAS_HANDOFF another group of the
  * launch comes to see each of them, whole, without a fence. It may wait for those of groups with
