@@ -10,7 +10,7 @@ CPU = cpu$(if $(ISA),:$(ISA))
 FUZZ_SECONDS ?= 600
 
 .PHONY: test-asan test-tsan test-oclgrind test-lesser-gpus test-intel-opencl test-clang \
-	test-aarch64 test-slow test-compute-sanitizer test-ptx fuzz
+	test-aarch64 test-slow test-exhaustion test-compute-sanitizer test-ptx fuzz
 
 # $(call build_c_tests,FOLDER,OPTIONS) builds the library and the C tests alone, without CUDA.
 define build_c_tests
@@ -69,6 +69,9 @@ test-aarch64:
 
 test-slow: develop
 	$(WITH_PACKAGE) -m pytest -m slow $(PYTEST_OPTIONS)
+
+test-exhaustion: develop
+	$(WITH_PACKAGE) -m pytest -k exhaust $(PYTEST_OPTIONS)
 
 test-compute-sanitizer: develop
 	for tool in memcheck racecheck initcheck synccheck; do \

@@ -1,4 +1,4 @@
-"""A card whose memory has really run out. These starve other programs too, so run them alone."""
+"""A card whose memory has really run out."""
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +8,6 @@ import pytest
 
 import tercel
 from support.arrays import noise
-
-pytestmark = pytest.mark.slow
 
 SMALL = noise((200, 320), np.uint8) // 4  # which makes its bytes finite as floats too
 LARGE = np.zeros((16384, 16384), np.uint8)
@@ -64,7 +62,9 @@ def run_out_and_recover(cuda, gpu):
     assert tercel.min_max_loc(LARGE, device=gpu).max == 0
 
 
-def test_exhaustion_is_an_error_and_the_context_recovers(cuda, gpu):
+def test_exhaustion_is_an_error_and_the_context_recovers(request, cuda, gpu):
+    if "exhaust" not in request.config.option.keyword:
+        pytest.skip("starves all else on the card, so runs only by name: make test-exhaustion")
     if described(gpu).name != described(cuda).name:
         pytest.skip("is not the CUDA card")
     with ThreadPoolExecutor(1) as pool:  # a new thread has new contexts, without scratch
