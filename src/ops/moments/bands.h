@@ -1,0 +1,130 @@
+/* The CPU's loop for the moments of wide images. It sums up the columns of a band of eight rows,
+ * and then leftwards along a run of such columns. */
+#ifndef TC_OPS_MOMENTS_BANDS_H
+#define TC_OPS_MOMENTS_BANDS_H
+
+#include "core/host_memory.h"
+#include "ops/moments/lanes.h"
+
+#define TC_BAND_ROWS TC_PIECE_ROWS
+
+/* A run is as long as integer sums stay within 32-bit lanes. Bytes are summed upwards in 16 bits.
+ */
+#if TC_PIXEL_BYTES == 1
+typedef tc_vs16 tc_column_sums;
+#define TC_STEP_PIXELS TC_LANES_16
+#define TC_RUN_PIXELS (64 * TC_WEIGHT_LANES)
+#else
+typedef tc_weights tc_column_sums;
+#define TC_STEP_PIXELS TC_WEIGHT_LANES
+#define TC_RUN_PIXELS (TC_PIXEL_IS_FLOAT ? 512 : 16 * TC_WEIGHT_LANES)
+#endif
+
+TC_INLINE tc_column_sums tc_load_step(const tc_rectangle *run, int x, int y, tc_weighting how,
+                                      bool masked)
+{
+    const tc_u8 *from = run->pixels.first + y * run->pixels.stride + (ptrdiff_t)x * TC_PIXEL_BYTES;
+    const tc_u8 *mask = masked ? run->mask.first + y * run->mask.stride + x : NULL;
+#if TC_PIXEL_BYTES == 1
+    const tc_vs16 values = (tc_vs16)tc_vload_u8_as_u16(from);
+    const tc_vs16 weights = how == TC_SIGNED_VALUE     ? tc_vload_s8_as_s16(from)
+                            : how == TC_UNSIGNED_VALUE ? values
+                                                       : tc_vmin_s16(values, tc_vsplat_s16(1));
+    return masked ? weights & ~(tc_vs16)(tc_vload_u8_as_u16(mask) == 0) : weights;
+#else
+    const tc_weights weights = tc_load_weights(from, how);
+    return masked ? tc_mask_weights(weights, mask) : weights;
+#endif
+}
+
+TC_INLINE void tc_step_left(tc_weights *m, int q, tc_weights column)
+{
+    TC_UNROLL
+    for (int p = TC_MAX_ORDER - q; p > 0; p--)
+        m[TC_M(p, q)] += m[TC_M(p - 1, q)];
+    m[TC_M(0, q)] += column;
+}
+
+TC_INLINE void tc_add_step(const tc_rectangle *run, int x, tc_weighting how, bool masked,
+                           tc_weights *m)
+{
+    tc_column_sums sums[TC_ORDERS];
+    TC_UNROLL
+    for (int done = 0; done < TC_BAND_ROWS; done++) {
+        const tc_column_sums weights = tc_load_step(run, x, TC_BAND_ROWS - 1 - done, how, masked);
+        TC_UNROLL
+        for (int q = TC_MIN(done, TC_MAX_ORDER); q >= 0; q--) {
+            const tc_column_sums term = q > 0 ? sums[q - 1] : weights;
+            sums[q] = q == done ? term : sums[q] + term;
+        }
+    }
+    TC_UNROLL
+    for (int q = 0; q < TC_ORDERS; q++) {
+#if TC_PIXEL_BYTES == 1
+        tc_step_left(m, q, tc_vwiden_s16_as_s32(sums[q], 1));
+        tc_step_left(m, q, tc_vwiden_s16_as_s32(sums[q], 0));
+#else
+        tc_step_left(m, q, sums[q]);
+#endif
+    }
+}
+
+TC_INLINE void tc_prefetch_next_band(tc_rows rows, ptrdiff_t column)
+{
+    TC_UNROLL
+    for (int row = TC_BAND_ROWS; row < 2 * TC_BAND_ROWS; row++)
+        tc_prefetch_far(rows.first, row * rows.stride + column);
+}
+
+TC_INLINE void tc_sum_run(tc_rectangle run, tc_weights *totals, tc_weighting how, bool masked)
+{
+    tc_weights m[TC_MOMENTS];
+    TC_UNROLL
+    for (int k = 0; k < TC_MOMENTS; k++)
+        m[k] = (tc_weights){0};
+    for (int x = run.width - TC_STEP_PIXELS; x >= 0; x -= TC_STEP_PIXELS) {
+        if (x * TC_PIXEL_BYTES % TC_CACHE_LINE == 0)
+            tc_prefetch_next_band(run.pixels, (ptrdiff_t)x * TC_PIXEL_BYTES);
+        if (masked && x % TC_CACHE_LINE == 0)
+            tc_prefetch_next_band(run.mask, x);
+        tc_add_step(&run, x, how, masked, m);
+    }
+    TC_UNROLL
+    for (int k = 0; k < TC_MOMENTS; k++)
+        totals[k] = m[k];
+}
+
+/* Adds a run that lies at (x, y) of its block. */
+TC_INLINE void tc_add_run(tc_rectangle run, int x, int y, tc_weighting how, tc_vf64 *sums)
+{
+    tc_weights totals[TC_MOMENTS];
+    TC_SPECIALISE(tc_sum_run, how, run.mask.first, run, totals);
+    const int lanes = TC_WEIGHT_LANES;
+    const double step = lanes, scales[] = {1, step, step * step, step * step * step};
+    TC_UNROLL
+    for (int half = 0; half < TC_WEIGHT_HALVES; half++) {
+        tc_vf64 m[TC_MOMENTS];
+        TC_UNROLL
+        for (int k = 0; k < TC_MOMENTS; k++)
+            m[k] = tc_half_as_doubles(totals[k], half);
+        tc_binomials_to_powers(m, TC_X_AXIS);
+        TC_FOR_EACH_MOMENT(p, q)
+        {
+            m[TC_M(p, q)] *= scales[p];
+        }
+        const tc_vf64 places = tc_lane_places(x, half);
+        TC_FOR_EACH_SHIFT_STEP(TC_X_AXIS, m[to] = tc_vmad_f64(places, m[from], m[to]))
+        tc_add_lane_moments(m, y, sums);
+    }
+}
+
+/* Adds the corner of a block that is whole bands high and whole steps wide. */
+static void tc_add_bands(const tc_rectangle *corner, tc_weighting how, tc_vf64 *sums)
+{
+    for (int y = 0; y < corner->height; y += TC_BAND_ROWS)
+        for (int x = (corner->width - 1) / TC_RUN_PIXELS * TC_RUN_PIXELS; x >= 0;
+             x -= TC_RUN_PIXELS)
+            tc_add_run(tc_part_of(*corner, x, y, TC_RUN_PIXELS, TC_BAND_ROWS), x, y, how, sums);
+}
+
+#endif
