@@ -3,8 +3,8 @@
 #ifndef TC_OPS_MOMENTS_BANDS_H
 #define TC_OPS_MOMENTS_BANDS_H
 
-#include "core/host_memory.h"
 #include "ops/moments/lanes.h"
+#include "ops/moments/lead.h"
 
 #define TC_BAND_ROWS TC_PIECE_ROWS
 
@@ -69,14 +69,22 @@ TC_INLINE void tc_add_step(const tc_rectangle *run, int x, tc_weighting how, boo
     }
 }
 
-TC_INLINE void tc_prefetch_next_band(tc_rows rows, ptrdiff_t column)
+/* A band's columns are cache lines. */
+typedef struct tc_band_leads {
+    const tc_u8 *first_pixel, *first_mask_byte;
+    tc_lead pixels, mask;
+} tc_band_leads;
+
+TC_INLINE void tc_prefetch_column(const tc_u8 *first, tc_lead *lead)
 {
     TC_UNROLL
-    for (int row = TC_BAND_ROWS; row < 2 * TC_BAND_ROWS; row++)
-        tc_prefetch_far(rows.first, row * rows.stride + column);
+    for (int row = 0; row < TC_BAND_ROWS; row++)
+        tc_prefetch_far(first, lead->ahead + row * lead->step);
+    lead->ahead += lead->column_step;
 }
 
-TC_INLINE void tc_sum_run(tc_rectangle run, tc_weights *totals, tc_weighting how, bool masked)
+TC_INLINE void tc_sum_run(tc_rectangle run, tc_band_leads *leads, tc_weights *totals,
+                          tc_weighting how, bool masked)
 {
     tc_weights m[TC_MOMENTS];
     TC_UNROLL
@@ -84,9 +92,9 @@ TC_INLINE void tc_sum_run(tc_rectangle run, tc_weights *totals, tc_weighting how
         m[k] = (tc_weights){0};
     for (int x = run.width - TC_STEP_PIXELS; x >= 0; x -= TC_STEP_PIXELS) {
         if (x * TC_PIXEL_BYTES % TC_CACHE_LINE == 0)
-            tc_prefetch_next_band(run.pixels, (ptrdiff_t)x * TC_PIXEL_BYTES);
+            tc_prefetch_column(leads->first_pixel, &leads->pixels);
         if (masked && x % TC_CACHE_LINE == 0)
-            tc_prefetch_next_band(run.mask, x);
+            tc_prefetch_column(leads->first_mask_byte, &leads->mask);
         tc_add_step(&run, x, how, masked, m);
     }
     TC_UNROLL
@@ -95,10 +103,11 @@ TC_INLINE void tc_sum_run(tc_rectangle run, tc_weights *totals, tc_weighting how
 }
 
 /* Adds a run that lies at (x, y) of its block. */
-TC_INLINE void tc_add_run(tc_rectangle run, int x, int y, tc_weighting how, tc_vf64 *sums)
+TC_INLINE void tc_add_run(tc_rectangle run, tc_band_leads *leads, int x, int y, tc_weighting how,
+                          tc_vf64 *sums)
 {
     tc_weights totals[TC_MOMENTS];
-    TC_SPECIALISE(tc_sum_run, how, run.mask.first, run, totals);
+    TC_SPECIALISE(tc_sum_run, how, run.mask.first, run, leads, totals);
     const int lanes = TC_WEIGHT_LANES;
     const double step = lanes, scales[] = {1, step, step * step, step * step * step};
     TC_UNROLL
@@ -121,10 +130,19 @@ TC_INLINE void tc_add_run(tc_rectangle run, int x, int y, tc_weighting how, tc_v
 /* Adds the corner of a block that is whole bands high and whole steps wide. */
 static void tc_add_bands(const tc_rectangle *corner, tc_weighting how, tc_vf64 *sums)
 {
-    for (int y = 0; y < corner->height; y += TC_BAND_ROWS)
-        for (int x = (corner->width - 1) / TC_RUN_PIXELS * TC_RUN_PIXELS; x >= 0;
-             x -= TC_RUN_PIXELS)
-            tc_add_run(tc_part_of(*corner, x, y, TC_RUN_PIXELS, TC_BAND_ROWS), x, y, how, sums);
+    const int width = corner->width;
+    const tc_lead pixels =
+        tc_plan_lead(corner->pixels.stride, TC_BAND_ROWS,
+                     TC_CEIL_DIV(width * TC_PIXEL_BYTES, TC_CACHE_LINE), TC_CACHE_LINE);
+    const tc_lead mask = tc_plan_lead(corner->mask.stride, TC_BAND_ROWS,
+                                      TC_CEIL_DIV(width, TC_CACHE_LINE), TC_CACHE_LINE);
+    for (int y = 0; y < corner->height; y += TC_BAND_ROWS) {
+        const tc_rectangle band = tc_part_of(*corner, 0, y, width, TC_BAND_ROWS);
+        tc_band_leads leads = {band.pixels.first, band.mask.first, pixels, mask};
+        for (int x = (width - 1) / TC_RUN_PIXELS * TC_RUN_PIXELS; x >= 0; x -= TC_RUN_PIXELS)
+            tc_add_run(tc_part_of(band, x, 0, TC_RUN_PIXELS, TC_BAND_ROWS), &leads, x, y, how,
+                       sums);
+    }
 }
 
 #endif

@@ -11,8 +11,7 @@
 /* Up to this width, strips are quicker than bands. */
 #define WIDEST_IN_STRIPS (TC_PIXEL_BYTES == 1 ? 20 * TC_WEIGHT_LANES : BLOCK_PIXELS / 2)
 
-/* The moments of a block about its corner. */
-static void measure_block(const tc_rectangle *block, tc_weighting how, tc_cell *cells)
+static void sum_block(const tc_rectangle *block, tc_weighting how, tc_cell *cells)
 {
     tc_vf64 sums[TC_MOMENTS];
     TC_UNROLL
@@ -43,21 +42,19 @@ TC_INLINE void add_shifted(tc_cell *cells, int axis, tc_s64 distance, tc_cell *t
         totals[k] = tc_merge_cells(RULE, totals[k], cells[k]);
 }
 
-static void add_block(const tc_reduction_plan *plan, const tc_rectangle *block, tc_s64 x,
-                      tc_cell *band)
+/* The moments of a block about its corner. */
+static void measure_block(const tc_reduction_plan *plan, const tc_rectangle *block, tc_cell *cells)
 {
     const tc_weighting how = plan->binary      ? TC_ONE_IF_NOT_ZERO
                              : plan->sign_bits ? TC_SIGNED_VALUE
                                                : TC_UNSIGNED_VALUE;
-    tc_cell cells[TC_MOMENTS];
-    measure_block(block, how, cells);
+    sum_block(block, how, cells);
     if (TC_PIXEL_BYTES == 4 && how == TC_SIGNED_VALUE) {
         tc_cell low[TC_MOMENTS];
-        measure_block(block, TC_UNSIGNED_VALUE, low);
+        sum_block(block, TC_UNSIGNED_VALUE, low);
         for (int k = 0; k < TC_MOMENTS; k++)
             cells[k] = tc_add_multiple(RULE, low[k], cells[k], 1 << 16);
     }
-    add_shifted(cells, TC_X_AXIS, x, band);
 }
 
 static void measure_rows(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
@@ -66,11 +63,17 @@ static void measure_rows(const tc_reduction_plan *plan, const tc_piece *piece, t
     if (whole.mask.first)
         whole.mask.first += piece->x;
     const int rows = whole.width <= BLOCK_PIXELS / 2 ? NARROW_BLOCK_ROWS : TC_BAND_ROWS;
+    if (piece->x == 0 && piece->y == 0 && whole.width <= BLOCK_PIXELS && whole.height <= rows) {
+        measure_block(plan, &whole, cells);
+        return;
+    }
     for (int y = 0; y < whole.height; y += rows) {
         tc_cell totals[TC_MOMENTS] = {{0, 0}};
-        for (int x = (whole.width - 1) / BLOCK_PIXELS * BLOCK_PIXELS; x >= 0; x -= BLOCK_PIXELS) {
+        for (int x = 0; x < whole.width; x += BLOCK_PIXELS) {
             const tc_rectangle block = tc_part_of(whole, x, y, BLOCK_PIXELS, rows);
-            add_block(plan, &block, piece->x + x, totals);
+            tc_cell part[TC_MOMENTS];
+            measure_block(plan, &block, part);
+            add_shifted(part, TC_X_AXIS, piece->x + x, totals);
         }
         add_shifted(totals, TC_Y_AXIS, piece->y + y, cells);
     }

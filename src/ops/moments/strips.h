@@ -3,29 +3,13 @@
 #ifndef TC_OPS_MOMENTS_STRIPS_H
 #define TC_OPS_MOMENTS_STRIPS_H
 
-#include "core/host_memory.h"
 #include "ops/moments/lanes.h"
+#include "ops/moments/lead.h"
 
 /* Integer sums stay within 32-bit lanes. */
 #define TC_TALLEST_STRIP (TC_PIXEL_BYTES == 1 ? 64 : 24)
 /* Strips are summed in pairs, so that an addition need not wait for the one before. */
 #define TC_PAIR_PIXELS (2 * TC_WEIGHT_LANES)
-#define TC_STRIP_LEAD_BYTES 4096
-
-/* What is prefetched while a row of strips is summed: a step for each row of each pair. */
-typedef struct tc_lead {
-    ptrdiff_t ahead, step, pair_step;
-} tc_lead;
-
-/* Rows with little between them are fetched in order, which spreads the misses evenly. */
-TC_INLINE tc_lead tc_plan_lead(ptrdiff_t stride, int pixel_bytes, int pairs, int height)
-{
-    const ptrdiff_t pair_bytes = (ptrdiff_t)TC_PAIR_PIXELS * pixel_bytes, rows = height * stride;
-    if (stride < 0 || stride > pairs * TC_MAX(pair_bytes + pair_bytes / 4, TC_CACHE_LINE))
-        return (tc_lead){rows, stride, pair_bytes};
-    const ptrdiff_t step = TC_CEIL_DIV((int)stride, pairs);
-    return (tc_lead){TC_MAX(rows, TC_STRIP_LEAD_BYTES), step, step * height};
-}
 
 /* Adds the columns of a strip at x, from `first` on. */
 TC_INLINE void tc_add_strip(const tc_weights *columns, int x, int first, tc_vf64 *m)
@@ -59,7 +43,9 @@ TC_INLINE void tc_sum_strips(const tc_rectangle *area, const tc_strip_pair *pair
     ptrdiff_t pixels_ahead = pair->pixels.ahead, mask_ahead = pair->mask.ahead;
     _Pragma("GCC unroll 2") for (ptrdiff_t y = area->height - 1; y >= 0; y--)
     {
-        tc_prefetch(pixels.first, pixels_ahead), pixels_ahead += pair->pixels.step;
+        for (int line = 0; line < TC_PAIR_PIXELS * TC_PIXEL_BYTES; line += TC_CACHE_LINE)
+            tc_prefetch(pixels.first, pixels_ahead + line);
+        pixels_ahead += pair->pixels.step;
         if (masked)
             tc_prefetch(mask.first, mask_ahead), mask_ahead += pair->mask.step;
         TC_UNROLL
@@ -91,8 +77,9 @@ static void tc_add_row_of_strips(const tc_rectangle *area, int first, int y, tc_
     const int end = area->width;
     const int last = end - TC_WEIGHT_LANES, pairs = TC_CEIL_DIV(end - first, TC_PAIR_PIXELS);
     tc_strip_pair pair = {
-        .pixels = tc_plan_lead(area->pixels.stride, TC_PIXEL_BYTES, pairs, area->height),
-        .mask = tc_plan_lead(area->mask.stride, 1, pairs, area->height)};
+        .pixels = tc_plan_lead(area->pixels.stride, area->height, pairs,
+                               (ptrdiff_t)TC_PAIR_PIXELS * TC_PIXEL_BYTES),
+        .mask = tc_plan_lead(area->mask.stride, area->height, pairs, (ptrdiff_t)TC_PAIR_PIXELS)};
     pair.pixels.ahead += (ptrdiff_t)first * TC_PIXEL_BYTES, pair.mask.ahead += first;
     for (int x = first; x < end; x += TC_PAIR_PIXELS) {
         const int second = x + TC_WEIGHT_LANES;
@@ -105,7 +92,7 @@ static void tc_add_row_of_strips(const tc_rectangle *area, int first, int y, tc_
             TC_SPECIALISE(tc_sum_strips, how, area->mask.first, area, &pair, 1, columns);
         }
         tc_add_strip(columns[0], pair.x[0], x, m);
-        pair.pixels.ahead += pair.pixels.pair_step, pair.mask.ahead += pair.mask.pair_step;
+        pair.pixels.ahead += pair.pixels.column_step, pair.mask.ahead += pair.mask.column_step;
     }
     tc_add_lane_moments(m, y, sums);
 }
