@@ -41,11 +41,11 @@ TC_INLINE void widen_bounds(tc_step step, tc_u32 sign_bits, lane_bounds *bounds)
         VMAX((VECTOR)(TC_PIXEL_IS_FLOAT ? raised : values & ~step.dropped), bounds->greatest);
 }
 
-TC_INLINE lane_bounds bound_span(const tc_span *span, tc_u32 sign_bits, bool masked)
+TC_INLINE lane_bounds bound_span(tc_span span, tc_u32 sign_bits, bool masked)
 {
     lane_bounds even = {VSPLAT(HIGHEST), VSPLAT(LOWEST)}, odd = even;
 #define WIDEN_BOUNDS(step, bounds) widen_bounds(step, sign_bits, bounds)
-    TC_FOR_EACH_STEP(span, false, masked, WIDEN_BOUNDS, &even, &odd);
+    TC_FOR_EACH_STEP(&span, false, masked, WIDEN_BOUNDS, &even, &odd);
     return (lane_bounds){VMIN(even.least, odd.least), VMAX(even.greatest, odd.greatest)};
 }
 
@@ -61,19 +61,24 @@ TC_INLINE void challenge(extreme *best, int side, VECTOR lanes, tc_s64 x, tc_s64
     *best = (extreme){value, true, x, y};
 }
 
-/* Where a value that is in the span first counts. */
-static size_t find_value(const tc_span *span, tc_pixel value, tc_u32 sign_bits)
+/* Where a value that is in the span first counts, if its rows are `pitch` values apart. */
+static tc_u64 find_value(tc_span span, tc_pixel value, tc_u32 sign_bits, tc_u64 pitch)
 {
-    for (size_t at = 0; at < span->values; at += TC_STEP_VALUES) {
-        const bool whole = at + TC_STEP_VALUES <= span->values, masked = span->mask != NULL;
-        const tc_step step = whole ? tc_whole_step(span, at, false, masked)
-                                   : tc_last_step(span, span->values - at, false, masked);
-        const tc_vu8 equal = (tc_vu8)(ordered(step, sign_bits) == value);
-        const tc_u64 hits = tc_vmask_bits_8((tc_vs8)(equal & ~step.dropped));
-        const size_t start = whole || at == 0 ? at : span->values - TC_STEP_VALUES;
-        if (hits)
-            return start + (size_t)__builtin_ctzll(hits) / TC_PIXEL_BYTES;
-    }
+    const bool masked = span.mask.first != NULL;
+    tc_u64 row_start = 0;
+    do {
+        for (size_t at = 0; at < span.values; at += TC_STEP_VALUES) {
+            const bool whole = at + TC_STEP_VALUES <= span.values;
+            const tc_step step = whole ? tc_whole_step(&span, at, false, masked)
+                                       : tc_last_step(&span, span.values - at, false, masked);
+            const tc_vu8 equal = (tc_vu8)(ordered(step, sign_bits) == value);
+            const tc_u64 hits = tc_vmask_bits_8((tc_vs8)(equal & ~step.dropped));
+            const size_t start = whole || at == 0 ? at : span.values - TC_STEP_VALUES;
+            if (hits)
+                return row_start + start + (size_t)__builtin_ctzll(hits) / TC_PIXEL_BYTES;
+        }
+        row_start += pitch;
+    } while (tc_next_row(&span, false, masked));
     return 0; /* another thread has written to the image */
 }
 
@@ -92,11 +97,11 @@ static void search_piece(const tc_reduction_plan *plan, const tc_piece *piece, t
     tc_open_spans(&reader, piece, plan->channels, true);
     extreme best[TC_MIN_MAX_CELLS] = {
         [TC_LEAST] = {.value = HIGHEST}, [TC_GREATEST] = {.value = LOWEST}};
-    for (tc_s64 y = 0; y < reader.piece.height; y++) {
+    for (tc_s64 y = 0; y < reader.piece.height; y += reader.span_rows) {
         for (tc_s64 x = 0; x < reader.piece.width;) {
             const tc_span span = tc_span_at(&reader, x, y);
-            const lane_bounds bounds = span.mask ? bound_span(&span, plan->sign_bits, true)
-                                                 : bound_span(&span, plan->sign_bits, false);
+            const lane_bounds bounds = span.mask.first ? bound_span(span, plan->sign_bits, true)
+                                                       : bound_span(span, plan->sign_bits, false);
             challenge(&best[TC_LEAST], TC_LEAST, bounds.least, x, y);
             challenge(&best[TC_GREATEST], TC_GREATEST, bounds.greatest, x, y);
             x += (tc_s64)span.values;
@@ -106,7 +111,8 @@ static void search_piece(const tc_reduction_plan *plan, const tc_piece *piece, t
         if (!best[side].found)
             continue;
         const tc_span span = tc_span_at(&reader, best[side].x, best[side].y);
-        const size_t offset = find_value(&span, best[side].value, plan->sign_bits);
+        const tc_u64 offset =
+            find_value(span, best[side].value, plan->sign_bits, (tc_u64)piece->image_width);
         const tc_s64 start =
             (piece->y + best[side].y) * piece->image_width + piece->x + best[side].x;
         cells[side] = tc_make_cell(key_of(best[side].value, side), ~((tc_u64)start + offset));

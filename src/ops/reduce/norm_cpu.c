@@ -179,11 +179,11 @@ TC_INLINE void add_span_as(loop_form form, tc_span span, tc_u32 sign_word, norm_
 
 TC_INLINE void add_span_for(int measure, const tc_span *span, tc_u32 sign_bits, norm_meter *meter)
 {
-    if (span->b && span->mask)
+    if (span->b.first && span->mask.first)
         add_span_as((loop_form){measure, true, true, false}, *span, sign_bits, meter);
-    else if (span->b)
+    else if (span->b.first)
         add_span_as((loop_form){measure, true, false, false}, *span, sign_bits, meter);
-    else if (span->mask)
+    else if (span->mask.first)
         add_span_as((loop_form){measure, false, true, false}, *span, sign_bits, meter);
     else if (TC_PIXEL_BYTES > 2 || sign_bits)
         add_span_as((loop_form){measure, false, false, false}, *span, sign_bits, meter);
@@ -214,13 +214,16 @@ static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, 
     tc_open_spans(&reader, piece, plan->channels,
                   !TC_PIXEL_IS_FLOAT || plan->measure == TC_LARGEST);
     norm_meter numerator = {0}, denominator = {0};
-    for (tc_s64 y = 0; y < reader.piece.height; y++) {
+    for (tc_s64 y = 0; y < reader.piece.height; y += reader.span_rows) {
         for (tc_s64 x = 0; x < reader.piece.width;) {
             const tc_span span = tc_span_at(&reader, x, y);
             add_span(plan, &span, &numerator);
             if (plan->relative)
-                add_span(plan, &(tc_span){.a = span.b, .mask = span.mask, .values = span.values},
-                         &denominator);
+                add_span(
+                    plan,
+                    &(tc_span){
+                        .a = span.b, .mask = span.mask, .values = span.values, .rows = span.rows},
+                    &denominator);
             x += (tc_s64)span.values;
         }
     }

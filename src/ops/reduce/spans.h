@@ -1,4 +1,5 @@
-/* How the CPU loops of norms and min-max read a piece: in spans of a row, a vector at a time. */
+/* How the CPU loops of norms and min-max read a piece: in spans, a vector at a time. A span is
+ * a part of a row, or several short rows. */
 #ifndef TC_OPS_REDUCE_SPANS_H
 #define TC_OPS_REDUCE_SPANS_H
 
@@ -14,12 +15,13 @@
 /* Hardware prefetching stops at the end of each page and of each row. The distances are the best
  * on a Sapphire Rapids with AVX-512, and on an EPYC with AVX2. */
 #define TC_PREFETCH_BYTES (TC_VECTOR_BYTES == 64 ? 2048 : 512)
-#define TC_MOST_ROWS_AHEAD 16
+#define TC_MOST_ROWS_AHEAD 32
 
 typedef struct tc_span {
-    const tc_u8 *a, *b;
-    const tc_u8 *mask; /* a byte for each value, or NULL */
-    size_t values;
+    tc_rows a, b;
+    tc_rows mask;  /* a byte for each value */
+    size_t values; /* in each row */
+    tc_s64 rows;
     ptrdiff_t a_ahead, b_ahead, mask_ahead; /* from a byte to the one that is prefetched with it */
 } tc_span;
 
@@ -27,6 +29,7 @@ typedef struct tc_span_reader {
     tc_piece piece;
     tc_u32 channels;
     bool aligns;
+    tc_s64 span_rows;
     ptrdiff_t a_ahead, b_ahead, mask_ahead;
     tc_vu8 pixel_of_value;
     tc_u8 stretched_mask[TC_SPAN_VALUES + 2 * TC_VECTOR_BYTES];
@@ -46,6 +49,8 @@ TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u
         reader->piece.width *= piece->height;
         reader->piece.height = 1;
     }
+    reader->span_rows =
+        reader->piece.height > 1 ? TC_MAX(TC_SPAN_VALUES / (int)piece->width, 1) : 1;
     reader->a_ahead = reader->b_ahead = reader->mask_ahead = TC_PREFETCH_BYTES;
     if (reader->piece.height > 1 && row_bytes < 8 * (tc_s64)TC_PREFETCH_BYTES) {
         const ptrdiff_t rows =
@@ -62,12 +67,11 @@ TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u
 
 /* Repeats each byte of a row's mask for the channels of its pixel, from value x on. Each store
  * fills whole pixels, and the next overwrites what it leaves after them. */
-static inline const tc_u8 *tc_stretch_mask(tc_span_reader *reader, const tc_u8 *row, tc_u32 x,
-                                           size_t values)
+TC_INLINE void tc_stretch_mask(const tc_span_reader *reader, const tc_u8 *row, tc_u32 x,
+                               size_t values, tc_u8 *to)
 {
     const tc_u32 channels = reader->channels;
-    const tc_u8 *from = row + x / channels;
-    tc_u8 *to = reader->stretched_mask, *const end = to + values;
+    const tc_u8 *from = row + x / channels, *const end = to + values;
     size_t repeats = channels - x % channels;
     const size_t pixels = TC_X86_LEVEL == 1 ? 0 : TC_LANES_8 / channels; /* SSE2 cannot shuffle */
     const tc_u8 *row_end = row + (tc_u32)(reader->piece.x + reader->piece.width) / channels;
@@ -84,7 +88,11 @@ static inline const tc_u8 *tc_stretch_mask(tc_span_reader *reader, const tc_u8 *
             tc_vstore_u8(to, tc_vspread_u8(from, pixel_of_value));
         }
     }
-    return reader->stretched_mask;
+}
+
+TC_INLINE tc_rows tc_rows_at(tc_rows rows, tc_s64 column, tc_s64 y)
+{
+    return (tc_rows){rows.first ? rows.first + y * rows.stride + column : NULL, rows.stride};
 }
 
 /* The span that starts at (x, y) of the piece. It lasts until the next is taken. */
@@ -92,24 +100,41 @@ TC_INLINE tc_span tc_span_at(tc_span_reader *reader, tc_s64 x, tc_s64 y)
 {
     const tc_piece *piece = &reader->piece;
     tc_span span = {
-        .a = piece->a.first + y * piece->a.stride + x * TC_PIXEL_BYTES,
+        .a = tc_rows_at(piece->a, x * TC_PIXEL_BYTES, y),
+        .b = tc_rows_at(piece->b, x * TC_PIXEL_BYTES, y),
         .values = (size_t)(piece->width - x),
+        .rows = TC_MIN(reader->span_rows, piece->height - y),
         .a_ahead = reader->a_ahead,
         .b_ahead = reader->b_ahead,
     };
     if (span.values > TC_SPAN_VALUES)
-        span.values = TC_SPAN_VALUES -
-                      (reader->aligns ? (uintptr_t)span.a % TC_CACHE_LINE / TC_PIXEL_BYTES : 0);
-    if (piece->b.first)
-        span.b = piece->b.first + y * piece->b.stride + x * TC_PIXEL_BYTES;
-    if (piece->mask.first) {
-        const tc_u8 *row = piece->mask.first + y * piece->mask.stride;
-        if (reader->channels == 1)
-            span.mask = row + piece->x + x, span.mask_ahead = reader->mask_ahead;
-        else
-            span.mask = tc_stretch_mask(reader, row, (tc_u32)(piece->x + x), span.values);
+        span.values =
+            TC_SPAN_VALUES -
+            (reader->aligns ? (uintptr_t)span.a.first % TC_CACHE_LINE / TC_PIXEL_BYTES : 0);
+    if (reader->channels == 1 || !piece->mask.first) {
+        span.mask = tc_rows_at(piece->mask, piece->x + x, y);
+        span.mask_ahead = reader->mask_ahead;
+        return span;
     }
+    span.mask = (tc_rows){reader->stretched_mask, (ptrdiff_t)span.values};
+    for (tc_s64 row = 0; row < span.rows; row++)
+        tc_stretch_mask(reader, tc_rows_at(piece->mask, 0, y + row).first, (tc_u32)(piece->x + x),
+                        span.values, reader->stretched_mask + row * span.mask.stride);
     return span;
+}
+
+/* Moves on from a span's first row, which the functions below read. Returns false after the last.
+ */
+TC_INLINE bool tc_next_row(tc_span *span, bool has_b, bool masked)
+{
+    if (--span->rows == 0)
+        return false;
+    span->a.first += span->a.stride;
+    if (has_b)
+        span->b.first += span->b.stride;
+    if (masked)
+        span->mask.first += span->mask.stride;
+    return true;
 }
 
 /* One vector's worth of a span. */
@@ -128,11 +153,11 @@ TC_INLINE tc_vu8 tc_dropped_by(const void *mask)
 
 TC_INLINE tc_step tc_whole_step(const tc_span *span, size_t at, bool has_b, bool masked)
 {
-    tc_step step = {tc_vload_u8(span->a + at * TC_PIXEL_BYTES), {0}, {0}};
+    tc_step step = {tc_vload_u8(span->a.first + at * TC_PIXEL_BYTES), {0}, {0}};
     if (has_b)
-        step.b = tc_vload_u8(span->b + at * TC_PIXEL_BYTES);
+        step.b = tc_vload_u8(span->b.first + at * TC_PIXEL_BYTES);
     if (masked)
-        step.dropped = tc_dropped_by(span->mask + at);
+        step.dropped = tc_dropped_by(span->mask.first + at);
     return step;
 }
 
@@ -146,12 +171,12 @@ TC_INLINE tc_step tc_last_step(const tc_span *span, size_t values, bool has_b, b
         step.dropped |= (tc_vu8)((tc_vs8)tc_viota_u8() < (tc_s8)(TC_VECTOR_BYTES - bytes));
         return step;
     }
-    step.a = tc_vload_first_u8(span->a, bytes);
+    step.a = tc_vload_first_u8(span->a.first, bytes);
     if (has_b)
-        step.b = tc_vload_first_u8(span->b, bytes);
+        step.b = tc_vload_first_u8(span->b.first, bytes);
     step.dropped = (tc_vu8)((tc_vs8)tc_viota_u8() >= (tc_s8)bytes);
     if (masked) {
-        const tc_vu8 mask = tc_vload_first_u8(span->mask, values);
+        const tc_vu8 mask = tc_vload_first_u8(span->mask.first, values);
         step.dropped = tc_dropped_by(&mask);
     }
     return step;
@@ -159,15 +184,15 @@ TC_INLINE tc_step tc_last_step(const tc_span *span, size_t values, bool has_b, b
 
 TC_INLINE void tc_prefetch_span(const tc_span *span, size_t at, bool has_b, bool masked)
 {
-    tc_prefetch(span->a + at * TC_PIXEL_BYTES, span->a_ahead);
+    tc_prefetch(span->a.first + at * TC_PIXEL_BYTES, span->a_ahead);
     if (has_b)
-        tc_prefetch(span->b + at * TC_PIXEL_BYTES, span->b_ahead);
+        tc_prefetch(span->b.first + at * TC_PIXEL_BYTES, span->b_ahead);
     if (masked)
-        tc_prefetch(span->mask + at, span->mask_ahead);
+        tc_prefetch(span->mask.first + at, span->mask_ahead);
 }
 
-/* Runs take(step, totals) for each step of a span. Two sets of totals take turns, so that an
- * addition need not wait for the one before. */
+/* Runs take(step, totals) for each step of a span, which it uses up. Two sets of totals take turns,
+ * so that an addition need not wait for the one before. */
 #define TC_FOR_EACH_STEP(span, has_b, masked, take, even, odd)                        \
     do {                                                                              \
         size_t at = 0;                                                                \
@@ -186,6 +211,6 @@ TC_INLINE void tc_prefetch_span(const tc_span *span, size_t at, bool has_b, bool
         }                                                                             \
         if (at < (span)->values)                                                      \
             take(tc_last_step(span, (span)->values - at, has_b, masked), odd);        \
-    } while (0)
+    } while (tc_next_row(span, has_b, masked))
 
 #endif
