@@ -6,7 +6,7 @@
 #include "ops/moments/lanes.h"
 #include "ops/moments/lead.h"
 
-#define TC_BAND_ROWS TC_PIECE_ROWS
+#define TC_BAND_ROWS 8
 
 /* A run is as long as integer sums stay within 32-bit lanes. Bytes are summed upwards in 16 bits.
  */

@@ -95,4 +95,4 @@ static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, 
     add_shifted(down, TC_Y_AXIS, piece->y, cells);
 }
 
-const tc_piece_loop TC_PIECE_LOOP(tc_moments_loop) = {measure_piece};
+const tc_piece_loop TC_PIECE_LOOP(tc_moments_loop) = {measure_piece, TC_BAND_ROWS};

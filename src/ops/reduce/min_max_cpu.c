@@ -119,4 +119,4 @@ static void search_piece(const tc_reduction_plan *plan, const tc_piece *piece, t
     }
 }
 
-const tc_piece_loop TC_PIECE_LOOP(tc_min_max_loop) = {search_piece};
+const tc_piece_loop TC_PIECE_LOOP(tc_min_max_loop) = {search_piece, 1};

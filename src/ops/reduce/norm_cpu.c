@@ -232,4 +232,4 @@ static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, 
         cells[TC_DENOMINATOR] = read_meter(plan->measure, false, &denominator);
 }
 
-const tc_piece_loop TC_PIECE_LOOP(tc_norm_loop) = {measure_piece};
+const tc_piece_loop TC_PIECE_LOOP(tc_norm_loop) = {measure_piece, 1};

@@ -9,9 +9,6 @@
  * that to keep their sums in narrow lanes. */
 #define TC_PIECE_BYTES (128 * 1024)
 
-/* Pieces are a multiple of this high, except at the bottom of the image. */
-#define TC_PIECE_ROWS 8
-
 typedef struct tc_rows {
     const tc_u8 *first; /* NULL for an image that was left out */
     ptrdiff_t stride;
@@ -24,9 +21,10 @@ typedef struct tc_piece {
     tc_s64 image_width;
 } tc_piece;
 
-/* Sets the piece's cells. */
 typedef struct tc_piece_loop {
+    /* Sets the piece's cells. */
     void (*run)(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells);
+    int rows; /* pieces are a multiple of this high, except at the bottom of the image */
 } tc_piece_loop;
 
 /* Loops and kernels are compiled for these types; signed integers use those of their width. */

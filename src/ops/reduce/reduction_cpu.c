@@ -24,8 +24,9 @@ static bool is_packed(tc_batch batch, size_t index, int64_t row_bytes)
     return batch.count == 0 || batch.images[batch.stacked ? 0 : index].stride == row_bytes;
 }
 
-static cutting cut(const tc_reduction *reduction, const tc_image *image, size_t index)
+static cutting cut(const cpu_job *job, const tc_image *image, size_t index)
 {
+    const tc_reduction *reduction = job->reduction;
     const int value_bytes = reduction->plan.value_bytes;
     const int64_t width = TC_MAX(image->width * image->channels, 1);
     const int64_t height = TC_MAX(image->height, 1);
@@ -35,7 +36,7 @@ static cutting cut(const tc_reduction *reduction, const tc_image *image, size_t 
         row_bytes = TC_ROUND_UP(row_bytes, TC_CACHE_LINE);
     if (row_bytes * height <= TC_PIECE_BYTES)
         return (cutting){width, height, 1};
-    const int64_t band = TC_MIN(height, TC_PIECE_ROWS);
+    const int64_t band = TC_MIN(height, job->loop->rows);
     if (row_bytes * band <= TC_PIECE_BYTES)
         return (cutting){width, TC_PIECE_BYTES / row_bytes / band * band, 1};
     const int64_t piece_width = TC_PIECE_BYTES / band / TC_CACHE_LINE * TC_CACHE_LINE / value_bytes;
@@ -44,9 +45,9 @@ static cutting cut(const tc_reduction *reduction, const tc_image *image, size_t 
 
 static int64_t count_pieces(const void *argument, size_t index)
 {
-    const tc_reduction *reduction = argument;
-    const tc_image image = tc_batch_image(reduction->a, index);
-    const cutting pieces = cut(reduction, &image, index);
+    const cpu_job *job = argument;
+    const tc_image image = tc_batch_image(job->reduction->a, index);
+    const cutting pieces = cut(job, &image, index);
     const bool is_one = pieces.across == 1 && image.height <= pieces.height;
     return is_one || tc_is_empty(&image) ? 1
                                          : pieces.across * TC_CEIL_DIV(image.height, pieces.height);
@@ -60,10 +61,11 @@ static tc_rows rows_from(tc_batch batch, size_t index, int64_t y, int64_t bytes)
     return (tc_rows){(const tc_u8 *)tc_row(&image, y) + bytes, image.stride};
 }
 
-static tc_piece piece_of(const tc_reduction *reduction, const tc_image *image, tc_part part)
+static tc_piece piece_of(const cpu_job *job, const tc_image *image, tc_part part)
 {
+    const tc_reduction *reduction = job->reduction;
     const int value_bytes = reduction->plan.value_bytes;
-    const cutting pieces = cut(reduction, image, (size_t)part.image);
+    const cutting pieces = cut(job, image, (size_t)part.image);
     const int64_t band = pieces.across == 1 ? part.index : part.index / pieces.across;
     const int64_t x = (part.index - band * pieces.across) * pieces.width, y = band * pieces.height;
     const int64_t image_width = image->width * image->channels;
@@ -92,9 +94,12 @@ static void reduce_piece(const cpu_job *job, size_t number)
     const size_t cell_count = (size_t)reduction->reducer->cell_count;
     const tc_part part = tc_spread_part(&job->spread, number);
     const tc_image image = tc_batch_image(reduction->a, (size_t)part.image);
-    tc_cell cells[TC_MAX_CELLS] = {{0, 0}};
+    tc_cell cells[TC_MAX_CELLS];
+    TC_UNROLL /* an initialiser becomes a string instruction, which is slow to start */
+    for (int k = 0; k < TC_MAX_CELLS; k++)
+        cells[k] = tc_make_cell(0, 0);
     if (!tc_is_empty(&image)) {
-        const tc_piece piece = piece_of(reduction, &image, part);
+        const tc_piece piece = piece_of(job, &image, part);
         job->loop->run(&reduction->plan, &piece, cells);
     }
     if (part.count == 1)
@@ -134,7 +139,7 @@ tc_status tc_reduce_on_cpu(const tc_call *call, const tc_reduction *reduction)
     const tc_reduction_plan *plan = &reduction->plan;
     cpu_job job = {.reduction = reduction,
                    .loop = reducer->pick_loop(call->cpu->isa, tc_variant_of(plan))};
-    TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_pieces, reduction,
+    TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_pieces, &job,
                            &job.spread));
     const size_t pieces = (size_t)job.spread.parts.count;
     if (pieces > reduction->a.count) {
