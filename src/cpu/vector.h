@@ -50,7 +50,34 @@ typedef __m128i tc_x86_int;
 #define TC_STORE_FIRST(to, vector, bytes) \
     _mm512_mask_storeu_epi8(to, _bzhi_u64(~0ULL, bytes), (__m512i)(vector))
 #else
-#define TC_LOAD_FIRST(vector, from, bytes) memcpy(&(vector), from, bytes)
+typedef tc_u64 tc_vector_words __attribute__((vector_size(TC_VECTOR_BYTES)));
+
+/* A word of them. A vector that memcpy has filled cannot be read until its stores have landed. */
+TC_INLINE tc_u64 tc_word_of_first(const tc_u8 *from, size_t bytes, size_t start)
+{
+    tc_u64 word = 0;
+    if (bytes >= sizeof word && start < bytes) {
+        const size_t at = TC_MIN(start, bytes - sizeof word);
+        memcpy(&word, from + at, sizeof word);
+        return word >> 8 * (start - at);
+    }
+    for (size_t i = bytes; i > start; i--)
+        word = word << 8 | from[i - 1];
+    return word;
+}
+
+TC_INLINE tc_vector_words tc_load_first_bytes(const tc_u8 *from, size_t bytes)
+{
+#if TC_VECTOR_BYTES == 32
+    return (tc_vector_words){tc_word_of_first(from, bytes, 0), tc_word_of_first(from, bytes, 8),
+                             tc_word_of_first(from, bytes, 16), tc_word_of_first(from, bytes, 24)};
+#else
+    return (tc_vector_words){tc_word_of_first(from, bytes, 0), tc_word_of_first(from, bytes, 8)};
+#endif
+}
+
+#define TC_LOAD_FIRST(vector, from, bytes) \
+    ((vector) = (__typeof__(vector))tc_load_first_bytes(from, bytes))
 #define TC_STORE_FIRST(to, vector, bytes) memcpy(to, &(vector), bytes)
 #endif
 
