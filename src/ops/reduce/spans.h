@@ -12,9 +12,10 @@
 #define TC_SPAN_VALUES (TC_SPAN_BYTES / TC_PIXEL_BYTES)
 #define TC_STEP_VALUES ((size_t)TC_VECTOR_BYTES / TC_PIXEL_BYTES)
 
-/* Hardware prefetching stops at the end of each page and of each row. The distances are the best
- * on a Sapphire Rapids with AVX-512, and on an EPYC with AVX2. */
-#define TC_PREFETCH_BYTES (TC_VECTOR_BYTES == 64 ? 2048 : 512)
+/* Hardware prefetching stops at the end of each page and of each row. With AVX-512, the distance
+ * lies between the best on Sapphire Rapids and on Zen 5; without, it is the best on an older EPYC.
+ */
+#define TC_PREFETCH_BYTES (TC_VECTOR_BYTES == 64 ? 3072 : 512)
 #define TC_MOST_ROWS_AHEAD 32
 
 typedef struct tc_span {
