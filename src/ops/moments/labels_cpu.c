@@ -2,6 +2,7 @@
  * and moves a tally to the table that all share only when another label needs its place. */
 #include <stdatomic.h>
 
+#include "core/host_memory.h"
 #include "core/system.h"
 #include "cpu/vector.h"
 #include "ops/moments/labels.h"
@@ -82,9 +83,9 @@ static void evict(const label_table *table, tc_tally *cached)
     *cached = (tc_tally){.key = {{0}}};
 }
 
-static void add_run(const tally_pass *pass, tc_tally *cache, tc_label_key key, tc_run run)
+TC_INLINE void add_run(const tally_pass *pass, tc_label_plan plan, tc_tally *cache,
+                       tc_label_key key, tc_run run)
 {
-    const tc_label_plan plan = pass->table.plan;
     tc_tally *cached = &cache[tc_home_slot(key, pass->cached)];
     if (!tc_same_key(cached->key, key)) {
         evict(&pass->table, cached);
@@ -92,7 +93,6 @@ static void add_run(const tally_pass *pass, tc_tally *cache, tc_label_key key, t
         if (plan.intensity.is_float && !plan.surveying)
             cached->maxima[TC_EXPONENT] = add_to_table(&pass->table, cached);
     }
-    run.axis = TC_X_AXIS;
     const tc_tally part = tc_tally_run(plan, key, run, cached->maxima[TC_EXPONENT]);
     merge_tally(cached, &part);
 }
@@ -113,32 +113,53 @@ static size_t run_length(const tc_u8 *first, size_t most, int log2_bytes)
     return 1 + (at >> log2_bytes);
 }
 
-static void tally_row(const tally_pass *pass, tc_tally *cache, size_t image, int64_t y)
+TC_INLINE void tally_row_as(const tally_pass *pass, tc_value_format format, tc_tally *cache,
+                            size_t image, int64_t y)
 {
-    const tc_label_plan *plan = &pass->table.plan;
+    tc_label_plan plan = pass->table.plan;
+    plan.intensity = format;
+    plan.surveying = format.is_float && plan.surveying;
     const tc_image labels = tc_batch_image(pass->job->labels, image);
     const tc_u8 *row = tc_row(&labels, y), *weights = row;
-    if (plan->intensity.bytes) {
+    int64_t weight_stride = 0;
+    if (plan.intensity.bytes) {
         const tc_image intensity = tc_batch_image(pass->job->intensities, image);
-        weights = tc_row(&intensity, y);
+        weights = tc_row(&intensity, y), weight_stride = intensity.stride;
     }
-    const int log2_bytes = __builtin_ctz((unsigned)plan->labels.bytes);
-    const int64_t longest = plan->intensity.bytes ? TC_MAX_WEIGHTED_RUN : TC_MAX_PLAIN_RUN;
+    const int log2_bytes = __builtin_ctz((unsigned)plan.labels.bytes);
+    const int64_t longest = plan.intensity.bytes ? TC_MAX_WEIGHTED_RUN : TC_MAX_PLAIN_RUN;
     for (int64_t x = 0, length = 0; x < labels.width; x += length) {
         const tc_u8 *first = row + (x << log2_bytes);
-        const tc_u64 label = tc_read_label(first, plan->labels);
+        const tc_u64 label = tc_read_label(first, plan.labels);
         tc_prefetch(first, labels.stride);
-        tc_prefetch(weights + x * plan->intensity.bytes, labels.width * plan->intensity.bytes);
         length = (int64_t)run_length(first, (size_t)TC_MIN(labels.width - x, longest), log2_bytes);
+        /* A run's weights are read backwards, which hardware does not foresee. */
+        for (int64_t at = 0; at < length * plan.intensity.bytes; at += TC_CACHE_LINE)
+            tc_prefetch(weights + x * plan.intensity.bytes, weight_stride + at);
         const tc_run run = {(tc_u32)x,
                             (tc_u32)y,
                             (tc_u32)length,
                             TC_X_AXIS,
-                            weights + x * plan->intensity.bytes,
-                            plan->intensity.bytes};
+                            weights + x * plan.intensity.bytes,
+                            plan.intensity.bytes};
         if (label)
-            add_run(pass, cache, tc_make_key((tc_u32)image, label), run);
+            add_run(pass, plan, cache, tc_make_key((tc_u32)image, label), run);
     }
+}
+
+/* Compiles the loop for each kind of intensity. */
+static void tally_row(const tally_pass *pass, tc_tally *cache, size_t image, int64_t y)
+{
+    const tc_value_format format = pass->table.plan.intensity;
+    if (format.bytes == 0)
+        tally_row_as(pass, (tc_value_format){0}, cache, image, y);
+    else if (format.is_float && format.bytes == 4)
+        tally_row_as(pass, (tc_value_format){4, true, true}, cache, image, y);
+    else if (format.is_float)
+        tally_row_as(pass, (tc_value_format){8, true, true}, cache, image, y);
+    else
+        tally_row_as(pass, (tc_value_format){format.bytes, format.is_signed, false}, cache, image,
+                     y);
 }
 
 static int64_t count_bands(const void *argument, size_t index)

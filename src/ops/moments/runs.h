@@ -57,8 +57,9 @@ TC_INLINE tc_s64 tc_weight_of_float(tc_label_plan plan, tc_u64 bits, tc_u32 lead
     const tc_u64 significand =
         (bits << (63 - tc_fraction_bits(plan.intensity)) << 1 >> 1) | (tc_u64)(exponent != 0) << 63;
     const tc_u32 dropped = 64 - (tc_u32)plan.weight_bits + leading_exponent - TC_MAX(exponent, 1u);
-    const tc_s64 magnitude = dropped < 64 ? (tc_s64)(significand >> dropped) : 0;
-    return bits & tc_sign_bit(plan.intensity) ? -magnitude : magnitude;
+    const tc_s64 magnitude = (tc_s64)(significand >> 1 >> TC_MIN(dropped - 1, 63u));
+    const tc_s64 negative = -(tc_s64)((bits & tc_sign_bit(plan.intensity)) != 0);
+    return (magnitude ^ negative) - negative;
 }
 
 /* After a run's weights, last first, sums[p] is the total of weight * C(index, p). */
