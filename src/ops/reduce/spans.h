@@ -68,25 +68,30 @@ TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u
 
 /* Repeats each byte of a row's mask for the channels of its pixel, from value x on. Each store
  * fills whole pixels, and the next overwrites what it leaves after them. */
-TC_INLINE void tc_stretch_mask(const tc_span_reader *reader, const tc_u8 *row, tc_u32 x,
-                               size_t values, tc_u8 *to)
+__attribute__((noinline)) static void
+tc_stretch_mask(const tc_span_reader *reader, const tc_u8 *row, tc_u32 x, size_t values, tc_u8 *to)
 {
     const tc_u32 channels = reader->channels;
     const tc_u8 *from = row + x / channels, *const end = to + values;
-    size_t repeats = channels - x % channels;
+    const tc_u8 *const last = row + (x + (tc_u32)values - 1) / channels;
     const size_t pixels = TC_X86_LEVEL == 1 ? 0 : TC_LANES_8 / channels; /* SSE2 cannot shuffle */
-    const tc_u8 *row_end = row + (tc_u32)(reader->piece.x + reader->piece.width) / channels;
-    const tc_vu8 pixel_of_value = reader->pixel_of_value;
-    const ptrdiff_t ahead = reader->mask_ahead;
-    while (to < end) {
+    for (size_t repeats = channels - x % channels; to < end && (repeats < channels || !pixels);
+         from++, repeats = channels) {
         repeats = TC_MIN(repeats, (size_t)(end - to));
         for (size_t i = 0; i < repeats; i += TC_VECTOR_BYTES)
             tc_vstore_u8(to + i, tc_vsplat_u8(*from));
-        from++, to += repeats, repeats = channels;
-        for (; pixels && to < end && row_end - from >= TC_VECTOR_BYTES / 2;
-             from += pixels, to += pixels * channels) {
-            tc_prefetch(from, ahead);
+        to += repeats;
+    }
+    const tc_vu8 pixel_of_value = reader->pixel_of_value;
+    const ptrdiff_t ahead = reader->mask_ahead;
+    for (; to < end; from += pixels, to += pixels * channels) {
+        const size_t left = (size_t)(last - from) + 1;
+        tc_prefetch(from, ahead);
+        if (left >= TC_VECTOR_BYTES / 2) {
             tc_vstore_u8(to, tc_vspread_u8(from, pixel_of_value));
+        } else {
+            const tc_vu8 rest = tc_vload_first_u8(from, left);
+            tc_vstore_u8(to, tc_vspread_u8(&rest, pixel_of_value));
         }
     }
 }
