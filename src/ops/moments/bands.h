@@ -20,17 +20,40 @@ typedef tc_weights tc_column_sums;
 #define TC_RUN_PIXELS (TC_PIXEL_IS_FLOAT ? 512 : 16 * TC_WEIGHT_LANES)
 #endif
 
+/* Bytes widened to 16 bits, and the first or second half of them widened again. */
+#if TC_X86_LEVEL == 2
+/* AVX2 is slow to cross the middle of a vector, so the halves lie in alternate lanes. */
+TC_INLINE tc_vs16 tc_widen_bytes(const tc_u8 *from, bool is_signed)
+{
+    const tc_vs16 sources = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+    if (is_signed)
+        return (tc_vs16)tc_vspread_u8(from, (tc_vu8)(sources << 8)) >> 8;
+    return (tc_vs16)tc_vspread_u8(from, (tc_vu8)(sources | INT16_MIN)); /* that index gives zero */
+}
+
+TC_INLINE tc_vs32 tc_widen_half(tc_vs16 v, int half)
+{
+    return half ? (tc_vs32)v >> 16 : tc_vdot2_s16(v, (tc_vs16)tc_vsplat_s32(1));
+}
+#else
+TC_INLINE tc_vs16 tc_widen_bytes(const tc_u8 *from, bool is_signed)
+{
+    return is_signed ? tc_vload_s8_as_s16(from) : (tc_vs16)tc_vload_u8_as_u16(from);
+}
+
+#define tc_widen_half tc_vwiden_s16_as_s32
+#endif
+
 TC_INLINE tc_column_sums tc_load_step(const tc_rectangle *run, int x, int y, tc_weighting how,
                                       bool masked)
 {
     const tc_u8 *from = run->pixels.first + y * run->pixels.stride + (ptrdiff_t)x * TC_PIXEL_BYTES;
     const tc_u8 *mask = masked ? run->mask.first + y * run->mask.stride + x : NULL;
 #if TC_PIXEL_BYTES == 1
-    const tc_vs16 values = (tc_vs16)tc_vload_u8_as_u16(from);
-    const tc_vs16 weights = how == TC_SIGNED_VALUE     ? tc_vload_s8_as_s16(from)
-                            : how == TC_UNSIGNED_VALUE ? values
-                                                       : tc_vmin_s16(values, tc_vsplat_s16(1));
-    return masked ? weights & ~(tc_vs16)(tc_vload_u8_as_u16(mask) == 0) : weights;
+    const tc_vs16 values = tc_widen_bytes(from, how == TC_SIGNED_VALUE);
+    const tc_vs16 weights =
+        how == TC_ONE_IF_NOT_ZERO ? tc_vmin_s16(values, tc_vsplat_s16(1)) : values;
+    return masked ? weights & ~(tc_vs16)(tc_widen_bytes(mask, false) == 0) : weights;
 #else
     const tc_weights weights = tc_load_weights(from, how);
     return masked ? tc_mask_weights(weights, mask) : weights;
@@ -61,8 +84,8 @@ TC_INLINE void tc_add_step(const tc_rectangle *run, int x, tc_weighting how, boo
     TC_UNROLL
     for (int q = 0; q < TC_ORDERS; q++) {
 #if TC_PIXEL_BYTES == 1
-        tc_step_left(m, q, tc_vwiden_s16_as_s32(sums[q], 1));
-        tc_step_left(m, q, tc_vwiden_s16_as_s32(sums[q], 0));
+        tc_step_left(m, q, tc_widen_half(sums[q], 1));
+        tc_step_left(m, q, tc_widen_half(sums[q], 0));
 #else
         tc_step_left(m, q, sums[q]);
 #endif
