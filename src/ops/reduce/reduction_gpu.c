@@ -17,6 +17,7 @@ typedef struct gpu_job {
     const tc_gpu_traits *traits;
     int group;
     int64_t chunks_per_group;
+    bool even; /* every image has the same number of parts */
     tc_team_plan teams;
     tc_spread spread;
     tc_gpu_images a, b, masks;
@@ -49,6 +50,7 @@ static void size_teams(gpu_job *job)
     const double threads = (double)job->traits->compute_units * per_unit * job->group;
     const int64_t per_thread = (int64_t)TC_MAX(ceil(total / threads), MIN_CHUNKS_PER_THREAD);
     job->chunks_per_group = per_thread * job->group;
+    job->even = batch.stacked || largest <= job->chunks_per_group;
 
     const int64_t team = TC_CEIL_DIV(largest, TC_MIN(per_thread, MAX_CHUNKS_PER_TEAM_THREAD));
     while (1 << job->teams.log2_threads < TC_MIN(team, job->group))
@@ -158,8 +160,7 @@ tc_status tc_reduce_on_gpu(const tc_call *call, const tc_reduction *reduction)
     size_teams(&job);
     if (reduction->plan.masked)
         plan_mask_reading(&reduction->plan, &job.teams);
-    TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_groups, &job,
-                           &job.spread));
+    TC_TRY(tc_spread_batch(call, reduction->a.count, job.even, count_groups, &job, &job.spread));
     TC_TRY(tc_gpu_input_images(gpu, reduction->a, &job.a));
     TC_TRY(tc_gpu_input_images(gpu, reduction->b, &job.b));
     TC_TRY(tc_gpu_input_images(gpu, reduction->masks, &job.masks));
