@@ -18,20 +18,23 @@ void tcpy_find_axes(tcpy_layout layout, int axes[TCPY_AXES])
     axes[TCPY_CHANNELS] = !layout.has_channel_axis ? -1 : leading_channels ? rows - 1 : rows + 2;
 }
 
+static void arrange_values(int64_t *values, tcpy_layout layout, int64_t missing)
+{
+    const int64_t *next = values;
+    const int64_t images = layout.stacked ? *next++ : missing;
+    const int64_t leading = layout.has_channel_axis && layout.channels_first ? *next++ : missing;
+    const int64_t rows = next[0], columns = next[1];
+    values[TCPY_CHANNELS] = layout.has_channel_axis && !layout.channels_first ? next[2] : leading;
+    values[TCPY_IMAGES] = images;
+    values[TCPY_ROWS] = rows;
+    values[TCPY_COLUMNS] = columns;
+}
+
 void tcpy_arrange(tcpy_array *array, tcpy_layout layout)
 {
-    int axes[TCPY_AXES];
-    int64_t shape[TCPY_AXES], strides[TCPY_AXES];
-    tcpy_find_axes(layout, axes);
-    for (int i = 0; i < TCPY_AXES; i++) {
-        shape[i] = axes[i] < 0 ? 1 : array->shape[axes[i]];
-        strides[i] = axes[i] < 0 ? 0 : array->strides[axes[i]];
-    }
+    arrange_values(array->shape, layout, 1);
+    arrange_values(array->strides, layout, 0);
     array->ndim = TCPY_AXES;
-    for (int i = 0; i < TCPY_AXES; i++) {
-        array->shape[i] = shape[i];
-        array->strides[i] = strides[i];
-    }
 }
 
 bool tcpy_is_viewable(const tcpy_array *arranged, bool as_planes)
@@ -50,23 +53,24 @@ bool tcpy_is_viewable(const tcpy_array *arranged, bool as_planes)
 static tc_image first_image(const tcpy_array *arranged, bool as_planes)
 {
     const int64_t *shape = arranged->shape;
-    tc_image image = tc_packed_image(arranged->data, shape[TCPY_COLUMNS], shape[TCPY_ROWS],
-                                     as_planes ? 1 : (int)shape[TCPY_CHANNELS], arranged->type);
-    if (image.height > 1)
-        image.stride = arranged->strides[TCPY_ROWS];
-    return image;
+    const int channels = as_planes ? 1 : (int)shape[TCPY_CHANNELS];
+    if (shape[TCPY_ROWS] <= 1)
+        return tc_packed_image(arranged->data, shape[TCPY_COLUMNS], shape[TCPY_ROWS], channels,
+                               arranged->type);
+    return (tc_image){arranged->data,   shape[TCPY_COLUMNS],
+                      shape[TCPY_ROWS], arranged->strides[TCPY_ROWS],
+                      channels,         arranged->type};
 }
 
 bool tcpy_append_images(tcpy_call *call, const tcpy_array *arranged, size_t arrays,
                         tcpy_images *images)
 {
-    const tc_image image = first_image(arranged, images->planes > 0);
     const int64_t count = arranged->shape[TCPY_IMAGES], step = arranged->strides[TCPY_IMAGES];
     const int64_t planes = images->planes > 0 ? images->planes : 1;
     const int64_t plane_step = arranged->strides[TCPY_CHANNELS];
     tc_batch *batch = &images->batch;
     if (!batch->images) {
-        images->first = image;
+        images->first = first_image(arranged, images->planes > 0);
         if (arrays == 1 && (count == 1 || planes == 1 || step == planes * plane_step)) {
             const size_t all = (size_t)(count * planes);
             *batch = all == 1 ? tc_batch_list(&images->first, 1)
@@ -80,7 +84,7 @@ bool tcpy_append_images(tcpy_call *call, const tcpy_array *arranged, size_t arra
     for (int64_t i = 0; i < count; i++) {
         for (int64_t plane = 0; plane < planes; plane++) {
             tc_image *entry = (tc_image *)&batch->images[batch->count++];
-            *entry = image;
+            *entry = first_image(arranged, images->planes > 0);
             entry->pixels.offset += i * step + plane * plane_step;
         }
     }

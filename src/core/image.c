@@ -158,8 +158,7 @@ tc_status tc_check_same_sizes(tc_batch batch, const char *name, tc_batch like,
                batch.count, like_name, like.count);
     const size_t shapes = TC_MAX(tc_batch_shapes(batch), tc_batch_shapes(like));
     for (size_t i = 0; i < shapes; i++) {
-        const tc_image *a = &batch.images[batch.stacked ? 0 : i];
-        const tc_image *b = &like.images[like.stacked ? 0 : i];
+        const tc_image *a = tc_batch_shape(batch, i), *b = tc_batch_shape(like, i);
         TC_REQUIRE(a->width == b->width && a->height == b->height,
                    "%s is %" PRId64 " x %" PRId64 ", but %s is %" PRId64 " x %" PRId64, name,
                    a->width, a->height, like_name, b->width, b->height);
@@ -199,12 +198,13 @@ static bool rows_meet(const tc_image *image, int64_t begin, int64_t end)
     return row < image->height && low + row * pitch < end;
 }
 
-static bool overlap(const tc_image *a, const tc_image *b)
+/* `b` is taken to lie `shift` bytes further on. */
+TC_INLINE bool overlap(const tc_image *a, const tc_image *b, int64_t shift)
 {
     if (tc_is_empty(a) || tc_is_empty(b) || !tc_same_device(a->pixels.device, b->pixels.device) ||
         (a->pixels.device.backend == TC_OPENCL && a->pixels.data != b->pixels.data))
         return false;
-    const int64_t low = lowest_address(a), other = lowest_address(b);
+    const int64_t low = lowest_address(a) - shift, other = lowest_address(b);
     if (low >= other + span(b) || other >= low + span(a))
         return false;
     /* Side-by-side rectangles of one picture interleave without touching. */
@@ -229,19 +229,19 @@ tc_status tc_check_writable(tc_batch outputs, const char *name, tc_batch inputs)
 {
     if (outputs.count == 0 || (outputs.stacked && tc_is_empty(outputs.images)))
         return TC_OK;
-    if (outputs.stacked && outputs.count > 1) {
-        const tc_image second = tc_batch_image(outputs, 1);
-        TC_REQUIRE(!overlap(outputs.images, &second), "the images of %s overlap each other", name);
-    }
+    if (outputs.stacked && outputs.count > 1)
+        TC_REQUIRE(!overlap(outputs.images, outputs.images, outputs.step),
+                   "the images of %s overlap each other", name);
     if (outputs.stacked && inputs.stacked && inputs.count > 0 && !tc_is_empty(inputs.images)) {
         const tc_image output_hull = tc_batch_hull(outputs), input_hull = tc_batch_hull(inputs);
-        if (!overlap(&output_hull, &input_hull))
+        if (!overlap(&output_hull, &input_hull, 0))
             return TC_OK;
     }
-    for (size_t i = 0; i < TC_MIN(outputs.count, inputs.count); i++) {
-        const tc_image output = tc_batch_image(outputs, i), input = tc_batch_image(inputs, i);
-        TC_REQUIRE(!overlap(&output, &input), "%s overlaps the input", name);
-    }
+    const int64_t drift = (inputs.stacked ? inputs.step : 0) - (outputs.stacked ? outputs.step : 0);
+    for (size_t i = 0; i < TC_MIN(outputs.count, inputs.count); i++)
+        TC_REQUIRE(
+            !overlap(tc_batch_shape(outputs, i), tc_batch_shape(inputs, i), (int64_t)i * drift),
+            "%s overlaps the input", name);
     return TC_OK;
 }
 

@@ -44,11 +44,11 @@ static tc_status check_table(tc_batch src, tc_batch dst, const char *name)
     TC_REQUIRE(dst.images->channels == src.images->channels, "%s has %d channels, but src has %d",
                name, dst.images->channels, src.images->channels);
     for (size_t i = 0; i < TC_MAX(tc_batch_shapes(src), tc_batch_shapes(dst)); i++) {
-        const tc_image image = tc_batch_image(src, i), table = tc_batch_image(dst, i);
-        TC_REQUIRE(table.width == image.width + 1 && table.height == image.height + 1,
+        const tc_image *image = tc_batch_shape(src, i), *table = tc_batch_shape(dst, i);
+        TC_REQUIRE(table->width == image->width + 1 && table->height == image->height + 1,
                    "%s is %" PRId64 " x %" PRId64 ", but must be %" PRId64 " x %" PRId64
                    ", one more than src each way",
-                   name, table.width, table.height, image.width + 1, image.height + 1);
+                   name, table->width, table->height, image->width + 1, image->height + 1);
     }
     return tc_check_writable(dst, name, src);
 }

@@ -83,9 +83,9 @@ static tc_status check_job(tc_resize_job *job)
                first_dst->channels, tc_type_name(first_src->type), first_src->channels);
     job->shapes = 1;
     for (size_t i = 0; i < TC_MAX(tc_batch_shapes(job->src), tc_batch_shapes(job->dst)); i++) {
-        const tc_image src = tc_batch_image(job->src, i), dst = tc_batch_image(job->dst, i);
-        TC_TRY(check_sizes(&src, &job->options, &dst));
-        if (!same_size(&src, first_src) || !same_size(&dst, first_dst))
+        const tc_image *src = tc_batch_shape(job->src, i), *dst = tc_batch_shape(job->dst, i);
+        TC_TRY(check_sizes(src, &job->options, dst));
+        if (!same_size(src, first_src) || !same_size(dst, first_dst))
             job->shapes = job->src.count;
     }
     return tc_check_writable(job->dst, "dst", job->src);
