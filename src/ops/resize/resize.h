@@ -20,8 +20,11 @@ typedef struct tc_piece_limits {
 } tc_piece_limits;
 
 /* Leaves first_piece 0. */
-void tc_plan_resize(const tc_resize_job *job, size_t image, tc_piece_limits across,
-                    tc_piece_limits down, tc_resize_plan *plan);
+void tc_plan_resize(const tc_resize_job *job, size_t image, const tc_piece_limits *across,
+                    const tc_piece_limits *down, tc_resize_plan *plan);
+
+/* Makes the axis that of `count` images, one after another, if its cells allow that. */
+bool tc_repeat_axis(tc_resize_axis *axis, int64_t count);
 
 /* The mean distance between neighbouring pieces, or a little more, in source pixels. */
 double tc_piece_pitch(tc_resize_axis axis);

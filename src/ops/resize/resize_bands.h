@@ -12,12 +12,10 @@
 #define SQUARE (LANES * PHASES)
 /* Columns are kept in a window of about this many, so that they stay in the first cache. */
 #define WINDOW (16384 / TC_VECTOR_BYTES)
-#define SOURCE_LOOKAHEAD_BYTES 512
-#define OUTPUT_LOOKAHEAD_BYTES 128
 /* Memory is slow to serve more rows side by side than this. Beyond it, the lanes take turns, each
  * for a run of blocks. */
-#define MAX_ROWS_AT_ONCE 80
-#define RUN_BLOCKS (512 / BLOCK_BYTES)
+#define MAX_ROWS_AT_ONCE 320
+#define RUN_BLOCKS (1024 / BLOCK_BYTES)
 
 /* The columns under one value, counted from the strip's first. */
 typedef struct reach {
@@ -124,10 +122,8 @@ TC_INLINE ptrdiff_t lookahead(const strip *s, const band *b, int lane, int block
         return b->first_rows[lane + 1] - b->first_rows[lane];
     if (blocks > 1)
         return b->first_rows[0] - b->first_rows[lane] + (ptrdiff_t)blocks * BLOCK_BYTES;
-    const ptrdiff_t row_bytes = (ptrdiff_t)s->source_values * TC_PIXEL_BYTES;
-    const ptrdiff_t ahead = TC_MIN(SOURCE_LOOKAHEAD_BYTES, row_bytes);
-    const bool within_row = (ptrdiff_t)b->window_end * TC_PIXEL_BYTES + ahead < row_bytes;
-    return within_row ? ahead : ahead - row_bytes + b->to_next_band;
+    return lookahead_in_band((ptrdiff_t)b->window_end * TC_PIXEL_BYTES,
+                             (ptrdiff_t)s->source_values * TC_PIXEL_BYTES, b->to_next_band);
 }
 
 typedef reals block_squares[BLOCK_VECTORS][LANES];
@@ -309,13 +305,9 @@ static void store_clipped(const strip *s, const band *b, int value, int count, c
     if (count <= whole_values && b->y + b->rows <= plan->y.whole_cells)
         return;
     for (int lane = 0; lane < b->rows; lane++) {
-        const tc_cell row = tc_cell_at(plan->y, (tc_u32)(b->y + lane));
-        for (int i = row.clipped ? 0 : TC_MAX(whole_values, 0); i < count; i++) {
-            const tc_cell column =
-                tc_cell_at(plan->x, (tc_u32)(s->task->x + (value + i) / s->channels));
-            const tc_pixel pixel = tc_finish_cell(*plan, column, row, sums[i][lane]);
-            memcpy(output_at(s, value + i, b->y + lane), &pixel, sizeof pixel);
-        }
+        const int y = b->y + lane;
+        for (int i = y < plan->y.whole_cells ? TC_MAX(whole_values, 0) : 0; i < count; i++)
+            store_cell(s->task, s->task->x * s->channels + value + i, y, sums[i][lane]);
     }
 }
 

@@ -8,6 +8,7 @@
 #define STRIP_VALUES 16384
 #define BYTES_PER_THREAD 131072
 #define TASKS_PER_THREAD 4
+#define PREFETCHED_BYTES 2048
 
 typedef struct image_cut {
     tc_resize_plan plan;
@@ -18,6 +19,7 @@ typedef struct image_cut {
 typedef struct resizer {
     const tc_resize_job *job;
     const tc_resize_loops *loops;
+    size_t images;   /* 1 for a stack that is taken as one tall image */
     image_cut *cuts; /* one for each of the job's shapes */
     tc_spread tasks;
     size_t worker_bytes, real_bytes;
@@ -31,25 +33,38 @@ static double bytes_of(tc_batch batch)
            (double)tc_type_size(batch.images->type);
 }
 
-static image_cut cut_image(const tc_resize_job *job, size_t image, double task_bytes)
+static bool lies_like_one_image(tc_batch batch)
 {
-    const tc_piece_limits limits = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS, 2};
-    const tc_image src = tc_batch_image(job->src, image), dst = tc_batch_image(job->dst, image);
-    image_cut cut;
-    tc_plan_resize(job, image, limits, limits, &cut.plan);
-    const int64_t width = tc_piece_count(cut.plan.x), height = tc_piece_count(cut.plan.y);
+    return batch.stacked && batch.step == batch.images->height * batch.images->stride;
+}
 
-    const double widest = STRIP_VALUES / fmax(tc_piece_pitch(cut.plan.x), 1) / src.channels;
-    cut.strips = TC_CEIL_DIV(width, TC_MAX((int64_t)widest, 1));
-    cut.strip_width = TC_CEIL_DIV(width, cut.strips);
-    cut.strips = TC_CEIL_DIV(width, cut.strip_width);
+static void cut_image(resizer *self, size_t image, double task_bytes, image_cut *cut)
+{
+    static const tc_piece_limits limits = {TC_MAX_PIECE_TAPS, TC_MAX_PIECE_TAPS, 2};
+    const tc_resize_job *job = self->job;
+    const tc_image *src = tc_batch_shape(job->src, image), *dst = tc_batch_shape(job->dst, image);
+    tc_resize_plan *plan = &cut->plan;
+    tc_plan_resize(job, image, &limits, &limits, plan);
+    /* Small images then share their weights, and fill the bands. */
+    if (lies_like_one_image(job->src) && lies_like_one_image(job->dst) &&
+        tc_repeat_axis(&plan->y, (int64_t)job->src.count))
+        self->images = 1;
 
+    const int64_t width = tc_piece_count(plan->x), height = tc_piece_count(plan->y);
+    cut->strips = cut->runs = 1, cut->strip_width = width, cut->run_height = height;
+    if (TC_MAX(src->width, width) * src->channels > STRIP_VALUES || plan->x.pieces > 1) {
+        const double widest = STRIP_VALUES / fmax(tc_piece_pitch(plan->x), 1) / src->channels;
+        cut->strips = TC_CEIL_DIV(width, TC_MAX((int64_t)widest, 1));
+        cut->strip_width = TC_CEIL_DIV(width, cut->strips);
+        cut->strips = TC_CEIL_DIV(width, cut->strip_width);
+    }
     const double bytes =
-        (double)(tc_row_bytes(&src) * src.height + tc_row_bytes(&dst) * dst.height);
-    const int64_t runs = (int64_t)ceil(bytes / task_bytes / (double)cut.strips);
-    cut.run_height = TC_ROUND_UP(TC_CEIL_DIV(height, runs), TC_RESIZE_BAND_ROWS);
-    cut.runs = TC_CEIL_DIV(height, cut.run_height);
-    return cut;
+        (double)(tc_row_bytes(src) * plan->y.pixels + tc_row_bytes(dst) * plan->y.cells);
+    if (bytes > task_bytes) {
+        const int64_t runs = (int64_t)ceil(bytes / task_bytes / (double)cut->strips);
+        cut->run_height = TC_ROUND_UP(TC_CEIL_DIV(height, runs), TC_RESIZE_BAND_ROWS);
+        cut->runs = TC_CEIL_DIV(height, cut->run_height);
+    }
 }
 
 static tc_status cut_batch(tc_cpu *cpu, resizer *self, double task_bytes)
@@ -61,7 +76,7 @@ static tc_status cut_batch(tc_cpu *cpu, resizer *self, double task_bytes)
         return TC_ERR_MEMORY;
     for (size_t i = 0; i < job->shapes; i++) {
         image_cut *cut = &self->cuts[i];
-        *cut = cut_image(job, i, task_bytes);
+        cut_image(self, i, task_bytes, cut);
         cut->plan.first_piece = self->piece_sum_count;
         self->piece_sum_count += tc_piece_sums(&cut->plan, channels);
         const int64_t width = cut->strip_width;
@@ -95,12 +110,23 @@ static int64_t count_summing_tasks(const void *argument, size_t image)
     return cut->strips * cut->runs;
 }
 
+/* The loops fetch ahead only within an image, and a small one is over before that helps. */
+static void prefetch_top(const tc_image *image)
+{
+    const int64_t bytes = TC_MIN(tc_row_bytes(image), PREFETCHED_BYTES);
+    for (int64_t y = 0; y < image->height && y * bytes < PREFETCHED_BYTES; y++)
+        for (int64_t at = 0; at < bytes; at += TC_CACHE_LINE)
+            __builtin_prefetch((const char *)tc_row(image, y) + at, 0, 2);
+}
+
 static void sum_pieces(void *argument, size_t index, int worker)
 {
     const resizer *self = argument;
     const tc_part part = tc_spread_part(&self->tasks, index);
     const image_cut *cut = cut_of(self, (size_t)part.image);
     tc_resize_task task = start_task(self, (size_t)part.image);
+    if (!self->job->src.stacked && part.image + 1 < self->tasks.parts.images)
+        prefetch_top(&self->job->src.images[part.image + 1]);
     task.x = (tc_s32)(part.index % cut->strips * cut->strip_width);
     task.y = (tc_s32)(part.index / cut->strips * cut->run_height);
     task.width = (tc_s32)TC_MIN(cut->strip_width, tc_piece_count(task.plan.x) - task.x);
@@ -121,8 +147,8 @@ static void add_pieces(void *argument, size_t index, int worker)
     const tc_part part = tc_spread_part(&self->tasks, index);
     tc_resize_task task = start_task(self, (size_t)part.image);
     task.width = task.plan.x.cells;
-    task.y = (tc_s32)(task.dst.height * part.index / part.count);
-    task.height = (tc_s32)(task.dst.height * (part.index + 1) / part.count) - task.y;
+    task.y = (tc_s32)((int64_t)task.plan.y.cells * part.index / part.count);
+    task.height = (tc_s32)((int64_t)task.plan.y.cells * (part.index + 1) / part.count) - task.y;
     self->loops->add_pieces(&task);
 }
 
@@ -150,23 +176,24 @@ tc_status tc_resize_on_cpu(const tc_call *call, const tc_resize_job *job)
     const double bytes = bytes_of(job->src) + bytes_of(job->dst);
     const int threads = tc_cpu_threads_for(cpu, bytes, BYTES_PER_THREAD);
     resizer self = {.job = job,
+                    .images = job->src.count,
                     .loops = pick_loops(cpu->isa, type),
                     .real_bytes = type == TC_F64 ? sizeof(double) : sizeof(float)};
     TC_TRY(cut_batch(cpu, &self, threads > 1 ? bytes / threads / TASKS_PER_THREAD : bytes));
-    TC_TRY(tc_spread_batch(call, job->src.count, alike, count_summing_tasks, &self, &self.tasks));
+    TC_TRY(tc_spread_batch(call, self.images, alike, count_summing_tasks, &self, &self.tasks));
     self.workers =
         tc_cpu_scratch(cpu, (size_t)TC_MIN(threads, self.tasks.parts.count), self.worker_bytes);
     if (!self.workers)
         return TC_ERR_MEMORY;
-    self.piece_sums = tc_cpu_scratch(
-        cpu, (size_t)self.piece_sum_count * (alike ? job->src.count : 1), self.real_bytes);
+    self.piece_sums = tc_cpu_scratch(cpu, (size_t)self.piece_sum_count * (alike ? self.images : 1),
+                                     self.real_bytes);
     if (!self.piece_sums)
         return TC_ERR_MEMORY;
 
     tc_parallel_for(threads, (size_t)self.tasks.parts.count, sum_pieces, &self);
     if (self.piece_sum_count == 0)
         return TC_OK;
-    TC_TRY(tc_spread_batch(call, job->src.count, alike, count_adding_tasks, &self, &self.tasks));
+    TC_TRY(tc_spread_batch(call, self.images, alike, count_adding_tasks, &self, &self.tasks));
     tc_parallel_for(threads, (size_t)self.tasks.parts.count, add_pieces, &self);
     return TC_OK;
 }

@@ -1,8 +1,9 @@
 /* Compiled once for each pixel type. Bands serve any task; the others are quicker where they apply.
  */
 #include "ops/resize/resize_bands.h"
+#include "ops/resize/resize_grey_cells.h"
 #include "ops/resize/resize_halves.h"
-#include "ops/resize/resize_small_cells.h"
+#include "ops/resize/resize_pairs.h"
 
 static bool copies(tc_resize_axis axis)
 {
@@ -24,10 +25,15 @@ static void sum_pieces(const tc_resize_task *task, void *scratch)
         copy_rows(task);
     else if (TC_PIXEL_BYTES == 1 && can_halve(task))
         halve(task);
-    else if (has_small_cells(task))
-        make_small_cells(task);
-    else
+    else if (has_grey_cells(task))
+        make_grey_cells(task);
+    else if (!make_pairs(task, scratch))
         make_bands(task, scratch);
+}
+
+static size_t scratch_bytes(size_t source_values, size_t values, size_t taps)
+{
+    return TC_MAX(band_scratch_bytes(source_values, values, taps), pair_scratch_bytes(values));
 }
 
 static void add_pieces(const tc_resize_task *task)
@@ -44,5 +50,5 @@ static void add_pieces(const tc_resize_task *task)
         }
 }
 
-const tc_resize_loops TC_ISA_NAME(TC_PASTE(tc_resize_loops_, TC_PIXEL)) = {band_scratch_bytes,
+const tc_resize_loops TC_ISA_NAME(TC_PASTE(tc_resize_loops_, TC_PIXEL)) = {scratch_bytes,
                                                                            sum_pieces, add_pieces};

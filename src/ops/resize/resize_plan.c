@@ -26,7 +26,7 @@ static ratio nearest_ratio(double value)
     return best;
 }
 
-static ratio cell_ratio(tc_u32 pixels, tc_u32 cells, double factor)
+TC_INLINE ratio cell_ratio(tc_u32 pixels, tc_u32 cells, double factor)
 {
     if (factor > 0) {
         const ratio near = nearest_ratio(1 / factor);
@@ -37,16 +37,16 @@ static ratio cell_ratio(tc_u32 pixels, tc_u32 cells, double factor)
 }
 
 /* Every image of a list is planned, so this takes one division unless cells are cut. */
-TC_INLINE void plan_axis(int64_t pixels, int64_t cells, double factor, tc_piece_limits limits,
-                         tc_resize_axis *axis)
+TC_INLINE void plan_axis(int64_t pixels, int64_t cells, double factor,
+                         const tc_piece_limits *limits, tc_resize_axis *axis)
 {
     const ratio size = cell_ratio((tc_u32)pixels, (tc_u32)cells, factor);
     const tc_u64 quotient = ((tc_u64)size.step << 32) / (tc_u64)size.unit;
     const tc_u32 whole = (tc_u32)(quotient >> 32), rest = (tc_u32)(size.step - whole * size.unit);
     const int64_t taps = TC_MIN((int64_t)whole + (rest > 0) + (rest > 1), pixels);
-    const bool cut = taps > limits.uncut_taps;
+    const bool cut = taps > limits->uncut_taps;
     const int64_t pieces =
-        cut ? TC_MAX(TC_CEIL_DIV(taps, limits.piece_taps), limits.least_pieces) : 1;
+        cut ? TC_MAX(TC_CEIL_DIV(taps, limits->piece_taps), limits->least_pieces) : 1;
     *axis = (tc_resize_axis){
         .step = rest ? (tc_u32)size.step : whole,
         .unit = rest ? (tc_u32)size.unit : 1,
@@ -65,8 +65,8 @@ static bool halves(const tc_resize_axis *axis)
     return axis->step == 2 && axis->unit == 1;
 }
 
-void tc_plan_resize(const tc_resize_job *job, size_t image, tc_piece_limits across,
-                    tc_piece_limits down, tc_resize_plan *plan)
+void tc_plan_resize(const tc_resize_job *job, size_t image, const tc_piece_limits *across,
+                    const tc_piece_limits *down, tc_resize_plan *plan)
 {
     const tc_image *src = tc_batch_shape(job->src, image), *dst = tc_batch_shape(job->dst, image);
     const bool copies = src->width == dst->width && src->height == dst->height;
@@ -78,6 +78,16 @@ void tc_plan_resize(const tc_resize_job *job, size_t image, tc_piece_limits acro
     plan->bias = halves(x) && halves(y) && src->channels != 2 && src->channels <= 4 ? TIES_UP : 0;
 }
 
+bool tc_repeat_axis(tc_resize_axis *axis, int64_t count)
+{
+    if ((int64_t)axis->cells * axis->step != (int64_t)axis->pixels * axis->unit ||
+        count * TC_MAX(axis->pixels, tc_piece_count(*axis)) > INT32_MAX)
+        return false;
+    axis->pixels = (tc_s32)(count * axis->pixels);
+    axis->whole_cells = axis->cells = (tc_s32)(count * axis->cells);
+    return true;
+}
+
 double tc_piece_pitch(tc_resize_axis axis)
 {
     return axis.pieces > 1 ? axis.piece_taps : (double)axis.step / axis.unit;
@@ -85,8 +95,9 @@ double tc_piece_pitch(tc_resize_axis axis)
 
 int64_t tc_piece_span(tc_resize_axis axis, int64_t count)
 {
-    const int64_t span = (int64_t)ceil((double)count * tc_piece_pitch(axis)) + (axis.unit > 1);
-    return TC_MIN(span, axis.pixels);
+    const int64_t span =
+        axis.pieces > 1 ? count * axis.piece_taps : TC_CEIL_DIV(count * axis.step, axis.unit);
+    return TC_MIN(span + (axis.unit > 1), axis.pixels);
 }
 
 int64_t tc_piece_sums(const tc_resize_plan *plan, int channels)

@@ -65,14 +65,12 @@ static tc_piece_limits limits_down(const tc_image *src)
 static void join_stack(tc_tiled_batch *batch, tc_resize_axis *y)
 {
     tc_views *src = &batch->src.views, *dst = &batch->dst.views;
-    const int64_t count = (int64_t)batch->images;
     if (src->listed || dst->listed || src->step != src->first.height * src->first.stride ||
         dst->step != dst->first.height * dst->first.stride ||
-        (int64_t)y->cells * y->step != (int64_t)y->pixels * y->unit ||
-        count * TC_MAX(y->pixels, y->cells) > INT32_MAX)
+        !tc_repeat_axis(y, (int64_t)batch->images))
         return;
-    src->first.height = y->pixels = (tc_s32)(count * y->pixels);
-    dst->first.height = y->whole_cells = y->cells = (tc_s32)(count * y->cells);
+    src->first.height = y->pixels;
+    dst->first.height = y->cells;
     batch->images = 1;
 }
 
@@ -120,6 +118,7 @@ static void start_tiles(const tc_tiled_batch *batch, tc_resize_tiling *tiling)
     if (batch->wide_pixels) {
         const int64_t values = (int64_t)tc_piece_count(plan->x) * batch->channels;
         tiling->across = (tc_s32)TC_CEIL_DIV(values, TC_RESIZE_THREADS);
+        tiling->width = 0;
         return;
     }
     tiling->adds_quads = plan->x.pieces == 1 && plan->y.pieces == TC_QUAD;
@@ -183,13 +182,14 @@ static void choose_few_taps_height(tc_tiled_batch *batch, tc_resize_tiling *tili
     batch->few_taps_shared_bytes = TC_MAX(batch->few_taps_shared_bytes, (size_t)turns * turn_bytes);
 }
 
-static void start_tiling(tc_tiled_batch *batch, size_t image, tc_piece_limits across)
+static void start_tiling(tc_tiled_batch *batch, size_t image, const tc_piece_limits *across)
 {
     const tc_resize_job *job = batch->job;
     const tc_image *src = tc_batch_shape(job->src, image);
     tc_resize_tiling *tiling = &batch->tilings[image];
-    *tiling = (tc_resize_tiling){.adders = 1};
-    tc_plan_resize(job, image, across, limits_down(src), &tiling->plan);
+    tiling->chunks = tiling->adds_quads = 0, tiling->per_values = 0, tiling->adders = 1;
+    const tc_piece_limits down = limits_down(src);
+    tc_plan_resize(job, image, across, &down, &tiling->plan);
     tiling->few_taps = has_few_taps(&tiling->plan, src);
     if (job->shapes == 1)
         join_stack(batch, &tiling->plan.y);
@@ -221,7 +221,7 @@ tc_status tc_tile_batch(const tc_call *call, tc_tiled_batch *batch)
     const tc_piece_limits across = limits_across(batch);
     double quads[2] = {0, 0}; /* for each kernel */
     for (size_t i = 0; i < job->shapes; i++) {
-        start_tiling(batch, i, across);
+        start_tiling(batch, i, &across);
         const tc_resize_tiling *tiling = &batch->tilings[i];
         quads[tiling->few_taps] += (double)(quads_down(tiling) * tiling->across);
     }

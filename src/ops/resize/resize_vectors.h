@@ -3,12 +3,15 @@
 #define TC_OPS_RESIZE_VECTORS_H
 
 #include "cpu/shuffle.h"
+#include "ops/resize/resize_cpu.h"
 #include "ops/resize/resize_math.h"
 
 #define LANES (TC_VECTOR_BYTES / TC_REAL_BYTES)
 /* Pixels that fit a lane. */
 #define PHASES (TC_REAL_BYTES / TC_PIXEL_BYTES)
 #define PIXEL_BITS (8 * TC_PIXEL_BYTES)
+#define SOURCE_LOOKAHEAD_BYTES 512
+#define OUTPUT_LOOKAHEAD_BYTES 128
 
 typedef TC_PASTE(tc_v, TC_REAL) reals;
 #define splat TC_PASTE(tc_vsplat_, TC_REAL)
@@ -56,5 +59,35 @@ TC_INLINE tc_vs32 finish_whole_cells(reals sums, tc_f32 scale, tc_f32 bias)
     return tc_vround_s32(multiply_add(sums, splat(scale), splat(bias)));
 }
 #endif
+
+/* From a place `at` bytes along a band's rows to one that will be wanted soon. */
+TC_INLINE ptrdiff_t lookahead_in_band(ptrdiff_t at, ptrdiff_t row_bytes, ptrdiff_t to_next_band)
+{
+    const ptrdiff_t ahead = TC_MIN(SOURCE_LOOKAHEAD_BYTES, row_bytes);
+    return at + ahead < row_bytes ? ahead : ahead - row_bytes + to_next_band;
+}
+
+TC_INLINE void store_whole_cells(reals cells, tc_f32 scale, tc_f32 bias, char *to)
+{
+#if TC_PIXEL_IS_FLOAT
+    (void)scale, (void)bias;
+    tc_vstore_u8(to, (tc_vu8)cells);
+#elif TC_PIXEL_BYTES == 1
+    tc_vstore_s32_as_u8(to, finish_whole_cells(cells, scale, bias));
+#else
+    typedef tc_pixel pixels __attribute__((vector_size(TC_VECTOR_BYTES / 2)));
+    const pixels narrow = __builtin_convertvector(finish_whole_cells(cells, scale, bias), pixels);
+    memcpy(to, &narrow, sizeof narrow);
+#endif
+}
+
+/* For a cell that the image's end may clip. */
+static void store_cell(const tc_resize_task *task, int value, int y, tc_real sum)
+{
+    const tc_resize_plan *plan = &task->plan;
+    const tc_cell column = tc_cell_at(plan->x, (tc_u32)(value / task->dst.channels));
+    const tc_pixel pixel = tc_finish_cell(*plan, column, tc_cell_at(plan->y, (tc_u32)y), sum);
+    memcpy((char *)tc_row(&task->dst, y) + (size_t)value * sizeof pixel, &pixel, sizeof pixel);
+}
 
 #endif
