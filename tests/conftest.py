@@ -22,6 +22,17 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A build without SURF skips whatever reaches it."""
+    try:
+        return (yield)
+    except NotImplementedError as error:
+        if "TERCEL_SURF=OFF" not in str(error):
+            raise
+        pytest.skip(str(error))
+
+
 @pytest.fixture(scope="session", params=CPUS + GPUS)
 def device(request):
     """Each instruction set of the CPU, and the first CUDA and OpenCL device."""

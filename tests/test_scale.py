@@ -60,8 +60,7 @@ def test_a_strip_has_no_windows_and_no_match(backend, shape):
     image, people = noise(shape, np.uint8), tercel.Hog.people()
     assert len(people.compute(image, device=backend)) == 0
     assert len(people.detect(image, device=backend).boxes) == 0
-    if hasattr(tercel._core, "surf"):
-        assert tercel.register(image, image, device=backend) is None
+    assert tercel.register(image, image, device=backend) is None
 
 
 @pytest.fixture
