@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+/* Between the best on Sapphire Rapids and on Zen 5, where 512 takes up to twice as long. */
+#define PREFETCH_BYTES 3072
+
 #if defined(__x86_64__)
 
 #include <cpuid.h>
@@ -18,6 +21,12 @@ tc_isa tc_best_isa(void)
           __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vnni")))
         return TC_ISA_AVX2;
     return TC_ISA_AVX512;
+}
+
+/* An EPYC from before AVX-512 read a tenth faster with 512 bytes than with 2048. */
+ptrdiff_t tc_prefetch_distance(void)
+{
+    return __builtin_cpu_is("amd") && !__builtin_cpu_supports("avx512f") ? 512 : PREFETCH_BYTES;
 }
 
 void tc_processor_name(char *name, size_t size)
@@ -38,6 +47,11 @@ void tc_processor_name(char *name, size_t size)
 tc_isa tc_best_isa(void)
 {
     return TC_ISA_BASELINE;
+}
+
+ptrdiff_t tc_prefetch_distance(void)
+{
+    return PREFETCH_BYTES;
 }
 
 void tc_processor_name(char *name, size_t size)

@@ -12,10 +12,6 @@
 #define TC_SPAN_VALUES (TC_SPAN_BYTES / TC_PIXEL_BYTES)
 #define TC_STEP_VALUES ((size_t)TC_VECTOR_BYTES / TC_PIXEL_BYTES)
 
-/* Hardware prefetching stops at the end of each page and of each row. With AVX-512, the distance
- * lies between the best on Sapphire Rapids and on Zen 5; without, it is the best on an older EPYC.
- */
-#define TC_PREFETCH_BYTES (TC_VECTOR_BYTES == 64 ? 3072 : 512)
 #define TC_MOST_ROWS_AHEAD 32
 
 typedef struct tc_span {
@@ -52,10 +48,11 @@ TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u
     }
     reader->span_rows =
         reader->piece.height > 1 ? TC_MAX(TC_SPAN_VALUES / (int)piece->width, 1) : 1;
-    reader->a_ahead = reader->b_ahead = reader->mask_ahead = TC_PREFETCH_BYTES;
-    if (reader->piece.height > 1 && row_bytes < 8 * (tc_s64)TC_PREFETCH_BYTES) {
-        const ptrdiff_t rows =
-            TC_MIN(TC_CEIL_DIV(TC_PREFETCH_BYTES, row_bytes), TC_MOST_ROWS_AHEAD);
+    /* Hardware prefetching stops at the end of each page and of each row. */
+    const ptrdiff_t distance = tc_prefetch_distance();
+    reader->a_ahead = reader->b_ahead = reader->mask_ahead = distance;
+    if (reader->piece.height > 1 && row_bytes < 8 * distance) {
+        const ptrdiff_t rows = TC_MIN(TC_CEIL_DIV(distance, row_bytes), TC_MOST_ROWS_AHEAD);
         reader->a_ahead = rows * piece->a.stride;
         reader->b_ahead = rows * piece->b.stride;
         reader->mask_ahead = rows * piece->mask.stride;
