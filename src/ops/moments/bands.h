@@ -64,8 +64,8 @@ TC_INLINE void tc_step_left(tc_weights *m, int q, tc_weights column)
 {
     TC_UNROLL
     for (int p = TC_MAX_ORDER - q; p > 0; p--)
-        m[TC_M(p, q)] += m[TC_M(p - 1, q)];
-    m[TC_M(0, q)] += column;
+        m[TC_M(p, q)] = TC_ADD_ASIDE(m[TC_M(p, q)], m[TC_M(p - 1, q)]);
+    m[TC_M(0, q)] = TC_ADD_ASIDE(m[TC_M(0, q)], column);
 }
 
 TC_INLINE void tc_add_step(const tc_rectangle *run, int x, tc_weighting how, bool masked,
@@ -78,7 +78,7 @@ TC_INLINE void tc_add_step(const tc_rectangle *run, int x, tc_weighting how, boo
         TC_UNROLL
         for (int q = TC_MIN(done, TC_MAX_ORDER); q >= 0; q--) {
             const tc_column_sums term = q > 0 ? sums[q - 1] : weights;
-            sums[q] = q == done ? term : sums[q] + term;
+            sums[q] = q == done ? term : q < 2 ? sums[q] + term : TC_ADD_ASIDE(sums[q], term);
         }
     }
     TC_UNROLL

@@ -74,6 +74,13 @@ TC_INLINE tc_weights tc_mask_weights(tc_weights weights, const tc_u8 *mask)
 #endif
 }
 
+/* a + b. The adders of doubles also convert floats, so some sums go to the idle multipliers. */
+#if TC_PIXEL_IS_FLOAT
+#define TC_ADD_ASIDE(a, b) tc_vmad_f64(a, tc_vsplat_f64(1), b)
+#else
+#define TC_ADD_ASIDE(a, b) ((a) + (b))
+#endif
+
 /* Calls function(..., how, masked) with those two as constants. */
 #define TC_SPECIALISE_MASKING(function, how, masked, ...) \
     ((masked) ? function(__VA_ARGS__, how, true) : function(__VA_ARGS__, how, false))
