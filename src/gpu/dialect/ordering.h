@@ -6,9 +6,21 @@
  * Without it, collecting what other groups posted takes a second launch. */
 #define TC_HAS_HANDOFF (TC_PTX != 0)
 
+#if TC_HAS_HANDOFF
+/* How many of `callers` came before this one, with no order to other accesses. Those are running or
+ * done, so it may wait for what they will post. `counter` is zeroed scratch, and is left zero. */
+TC_INLINE tc_u32 tc_take_ticket(TC_GLOBAL tc_u32 *counter, tc_u32 callers)
+{
+    tc_u32 earlier;
+    __asm__ volatile("atom.relaxed.gpu.global.inc.u32 %0, [%1], %2;"
+                     : "=r"(earlier)
+                     : "l"((tc_u64)counter), "r"(callers - 1));
+    return earlier;
+}
+#endif
+
 /* Write and read two 64-bit words, aligned to 16 bytes. With TC_HAS_HANDOFF another group of the
- * launch comes to see each of them, whole, without a fence. It may wait for those of groups with
- * lower numbers, since NVIDIA's cards start groups in order. */
+ * launch comes to see each of them, whole, without a fence. */
 TC_INLINE void tc_post_words(TC_GLOBAL tc_u64 *at, tc_u64 first, tc_u64 second)
 {
 #if TC_HAS_HANDOFF

@@ -198,7 +198,7 @@ TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_image_moments(TC_REDUCT
     if (columns.outer)
         at = first_strip(&team, columns.outer, reserved ? reserved + columns.outer : team.ranks,
                          team.ranks - 1 - team.rank);
-    tc_await_previous_kernel();
+    tc_start_reading(&team);
 
     bool first = true;
     TC_NO_UNROLL

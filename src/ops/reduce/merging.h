@@ -96,10 +96,18 @@ TC_INLINE TC_GLOBAL tc_cell *tc_post_of(const tc_team *team, int part, int k)
     return team->posts + k * team->part.count + part;
 }
 
-/* An image's last part collects the others' cells. In a second launch, its own too. */
-TC_INLINE int tc_posted_parts(const tc_team *team)
+/* One of an image's groups collects the others' cells. Within a launch it is the last to start, so
+ * that it waits for none that might not run beside it. */
+TC_INLINE bool tc_is_collector(const tc_team *team)
 {
-    return team->part.count - TC_HAS_HANDOFF;
+    if (team->part.count == 1)
+        return false;
+#if TC_HAS_HANDOFF
+    tc_barrier();
+    return *team->earlier == (tc_u32)team->part.count - 1;
+#else
+    return team->plan.merging && team->part.index == 0;
+#endif
 }
 
 /* Waits for a part's cells, and merges them into the thread's own. */
@@ -124,7 +132,7 @@ TC_INLINE void tc_collect_part(const tc_team *team, tc_rule rule, int part)
 TC_INLINE void tc_clear_posts(const tc_team *team)
 {
     TC_NO_UNROLL
-    for (int part = tc_thread(); part < tc_posted_parts(team); part += TC_TEAMS_GROUP) {
+    for (int part = tc_thread(); part < team->part.count; part += TC_TEAMS_GROUP) {
         TC_UNROLL
         for (int k = 0; k < team->cell_count; k++)
             tc_post_words(&tc_post_of(team, part, k)->low, 0, 0);
@@ -137,6 +145,34 @@ TC_INLINE tc_cell tc_team_total(const tc_team *team, int number, int k)
     return team->cells[k * TC_TEAMS_GROUP + (number << team->plan.log2_threads)];
 }
 
+TC_INLINE void tc_post_part(const tc_team *team, tc_rule rule)
+{
+    if (tc_thread() < team->cell_count)
+        tc_post_cell(rule, tc_post_of(team, team->part.index, tc_thread()),
+                     tc_team_total(team, 0, tc_thread()));
+}
+
+/* Shares the cells of all the image's parts among the collector's threads. */
+TC_INLINE void tc_collect_parts(const tc_team *team, tc_rule rule)
+{
+    const bool keeps_own = TC_HAS_HANDOFF && !(TC_PIXEL_IS_FLOAT && rule == TC_ADD_REALS);
+#if TC_HAS_HANDOFF
+    /* Rounding must not depend on which part collects, so its floats are posted like the rest. */
+    if (!keeps_own) {
+        tc_merge_threads(team, TC_ADD_REALS);
+        tc_post_part(team, rule);
+        tc_barrier();
+        TC_UNROLL
+        for (int k = 0; k < team->cell_count; k++)
+            *tc_own_cell(team, k) = tc_make_cell(0, 0);
+    }
+#endif
+    TC_NO_UNROLL
+    for (int part = tc_thread(); part < team->part.count; part += TC_TEAMS_GROUP)
+        if (!keeps_own || part != team->part.index)
+            tc_collect_part(team, rule, part);
+}
+
 /* Merges the cells of all threads that read an image. Every thread calls it. If the host is to
  * finish them, it writes the totals to `out`. Otherwise it is true in one thread for each image,
  * team->finished_image, and gives that thread the totals. */
@@ -144,16 +180,13 @@ TC_INLINE bool tc_merge_team(tc_team *team, tc_rule rule, tc_cell *totals, TC_GL
 {
     const int thread = tc_thread(), cell_count = team->cell_count;
     const bool several = team->part.count > 1, merging = !TC_HAS_HANDOFF && team->plan.merging;
-    const bool collects =
-        several && team->part.index == team->part.count - 1 && (TC_HAS_HANDOFF || merging);
-    TC_NO_UNROLL
-    for (int part = thread; collects && part < tc_posted_parts(team); part += TC_TEAMS_GROUP)
-        tc_collect_part(team, rule, part);
+    const bool collects = tc_is_collector(team);
+    if (collects)
+        tc_collect_parts(team, rule);
     tc_merge_threads(team, rule);
     if (!collects && (several || merging)) {
-        if (!merging && thread < cell_count)
-            tc_post_cell(rule, tc_post_of(team, team->part.index, thread),
-                         tc_team_total(team, 0, thread));
+        if (!merging)
+            tc_post_part(team, rule);
         return false;
     }
 

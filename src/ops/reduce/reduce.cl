@@ -101,7 +101,7 @@ TC_INLINE void read_share(tc_team *team, tc_reduction_plan plan, bool searching)
 {
     join_packed_rows(team, plan);
     const tc_columns columns = tc_divide_row(team, plan);
-    tc_await_previous_kernel();
+    tc_start_reading(team);
     tc_cell cells[CELLS] = {{0, 0}, {0, 0}};
     /* Outer chunks come first, since each waits for its loads: the rest keep the memory busy. */
     read_columns(team, plan, searching, columns, TC_OUTER, cells);

@@ -108,10 +108,12 @@ static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out, size_t out_byt
         .starts_early = true,
     };
     plan_prefetching(job, launch.groups[0]);
-    tc_buffer posts = {0};
-    if (parts > images)
+    tc_buffer posts = {0}, starters = {0};
+    if (parts > images) {
         TC_TRY(tc_gpu_zeroed_scratch(gpu, parts, (size_t)reducer->cell_count * sizeof(tc_cell),
                                      &posts));
+        TC_TRY(tc_gpu_zeroed_scratch(gpu, images, sizeof(tc_u32), &starters));
+    }
     const int launches = parts > images && !job->traits->handoff ? 2 : 1;
     for (int i = 0; i < launches; i++) {
         job->teams.merging = i;
@@ -119,7 +121,7 @@ static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out, size_t out_byt
             tc_gpu_watch(gpu, out, out_bytes);
         TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(job->a), TC_IMAGES(job->b), TC_IMAGES(job->masks),
                          TC_VALUE(reduction->plan), TC_VALUE(job->teams), TC_SPREAD(job->spread),
-                         TC_SCRATCH(posts), TC_BUFFER(out)));
+                         TC_SCRATCH(posts), TC_SCRATCH(starters), TC_BUFFER(out)));
     }
     return TC_OK;
 }

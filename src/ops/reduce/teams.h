@@ -4,7 +4,7 @@
  *     {
  *         TC_JOIN_TEAM(team, CELLS);
  *         ... whatever needs no pixels ...
- *         tc_await_previous_kernel();
+ *         tc_start_reading(&team);
  *         ... reduce the thread's share of team.a into *tc_own_cell(&team, k) ...
  *         TC_DELIVER(team, rule, totals, Result, finish(totals));
  *     } */
@@ -26,7 +26,7 @@ typedef tc_u64 tc_f64; /* min-max needs only the bits */
 #define TC_REDUCTION_PARAMETERS                                                   \
     TC_IMAGES_PARAMETERS(a), TC_IMAGES_PARAMETERS(b), TC_IMAGES_PARAMETERS(mask), \
         tc_reduction_plan plan, tc_team_plan teams, TC_SPREAD_PARAMETERS(spread), \
-        TC_GLOBAL tc_cell *posts, TC_BUFFER_PARAMETERS(out)
+        TC_GLOBAL tc_cell *posts, TC_GLOBAL tc_u32 *starters, TC_BUFFER_PARAMETERS(out)
 
 typedef struct tc_source {
     TC_GLOBAL const tc_u8 *base;
@@ -46,6 +46,8 @@ typedef struct tc_team {
 
     /* Zeroed scratch for an image of several parts: cell k of part i is at k * part.count + i. */
     TC_GLOBAL tc_cell *posts;
+    TC_GLOBAL tc_u32 *starters; /* zeroed scratch that counts each image's groups as they start */
+    TC_LOCAL tc_u32 *earlier;   /* how many of them started before this one */
 
     tc_s32 finished_image; /* set by tc_merge_team */
 } tc_team;
@@ -77,6 +79,16 @@ TC_INLINE bool tc_find_part(tc_team *team, TC_SPREAD_PARAMETERS(spread))
     return number < (tc_u32)spread_parts.count;
 }
 
+/* Comes before the first access to anything that kernels write. */
+TC_INLINE void tc_start_reading(const tc_team *team)
+{
+    tc_await_previous_kernel();
+#if TC_HAS_HANDOFF
+    if (tc_thread() == 0 && team->part.count > 1)
+        *team->earlier = tc_take_ticket(team->starters + team->part.image, team->part.count);
+#endif
+}
+
 /* While the previous kernel merges its cells, the memory is idle. */
 TC_INLINE void tc_prefetch_share(TC_GLOBAL const tc_u8 *base, tc_s64 offset, tc_u32 bytes)
 {
@@ -90,6 +102,7 @@ TC_INLINE void tc_prefetch_share(TC_GLOBAL const tc_u8 *base, tc_s64 offset, tc_
  * no kernel writes, and so can overlap the previous kernel. */
 #define TC_JOIN_TEAM(team, count)                                                                 \
     TC_SHARED tc_cell team##_cells[(count)*TC_TEAMS_GROUP];                                       \
+    TC_SHARED tc_u32 team##_earlier;                                                              \
     tc_team team;                                                                                 \
     if (tc_thread() == 0) {                                                                       \
         tc_prefetch_share(a_base, a_views.first.offset, teams.a_lead);                            \
@@ -97,6 +110,7 @@ TC_INLINE void tc_prefetch_share(TC_GLOBAL const tc_u8 *base, tc_s64 offset, tc_
         tc_prefetch_share(mask_base, mask_views.first.offset, teams.mask_lead);                   \
     }                                                                                             \
     team.plan = teams, team.cell_count = (count), team.cells = team##_cells, team.posts = posts;  \
+    team.starters = starters, team.earlier = &team##_earlier;                                     \
     const bool team##_reads = tc_find_part(&team, spread_parts, spread_starts) && !teams.merging; \
     const tc_view team##_view = TC_VIEW(a, team.part.image);                                      \
     team.a = tc_make_source(a_base, team##_view);                                                 \
