@@ -8,6 +8,8 @@ typedef tc_pixel sum;
 typedef TC_PASTE(tc_v, TC_PIXEL) sum_vector;
 #define LANES (TC_VECTOR_BYTES / TC_PIXEL_BYTES)
 #define WORDS_PER_SUM (TC_PIXEL_BYTES / 4)
+#define MAX_SHUFFLED_CHANNELS TC_MIN(4, LANES)
+#define SOURCE_LOOKAHEAD_BYTES 2048
 #define OUTPUT_LOOKAHEAD_BYTES 2048
 #define load_sums TC_PASTE(tc_vload_, TC_PIXEL)
 
@@ -71,7 +73,10 @@ TC_INLINE char *store_entries(char *to, sum_vector totals, size_t count, tc_inte
     if (entry == TC_ENTRY_F32) {
         typedef tc_f32 half_vector __attribute__((vector_size(TC_VECTOR_BYTES / 2)));
         const half_vector floats = __builtin_convertvector((tc_vf64)totals, half_vector);
-        memcpy(to, &floats, count * sizeof(tc_f32));
+        if (count == LANES)
+            memcpy(to, &floats, sizeof floats);
+        else
+            memcpy(to, &floats, count * sizeof(tc_f32));
         return to + count * sizeof(tc_f32);
     }
 #endif
@@ -128,19 +133,35 @@ TC_INLINE sum_vector load_columns(tc_column_sums columns, size_t at)
     return TC_PIXEL_IS_FLOAT ? load_sums((const sum *)columns.above + at) + within : within;
 }
 
-/* Adds `bytes`, if there are any, to the whole vectors of columns on the way. */
-TC_INLINE void scan_vectors(const tc_u8 *bytes, tc_column_sums columns, char *entries, int channels,
-                            tc_integral_entry entry)
+/* A vector of plain values, as sums. */
+TC_INLINE sum_vector load_values(const tc_u8 *row, size_t at, tc_type type)
+{
+#if defined(TC_VARIANT_f64)
+    return type == TC_F32 ? tc_vload_f32_as_f64(row + 4 * at) : tc_vload_f64(row + 8 * at);
+#elif defined(TC_VARIANT_u64)
+    if (type == TC_U8)
+        return tc_vload_u8_as_u64(row + at);
+    return type == TC_U16 ? tc_vload_u16_as_u64(row + 2 * at)
+                          : (sum_vector)tc_vload_s16_as_s64(row + 2 * at);
+#else
+    (void)type;
+    return (sum_vector)tc_vload_u8_as_s32(row + at);
+#endif
+}
+
+/* Adds the row's values, if `adds`, to the whole vectors of columns on the way. */
+TC_INLINE void scan_vectors(const tc_u8 *row, tc_type type, bool adds, tc_column_sums columns,
+                            char *entries, int channels, tc_integral_entry entry)
 {
     sum_vector carry = {0};
     size_t i = 0;
     for (; i + LANES <= columns.count; i += LANES) {
-        sum_vector own = load_columns(columns, i);
-        if (TC_PIXEL_BYTES == 4 && bytes) {
-            own += (sum_vector)tc_vload_u8_as_s32(bytes + i);
-            tc_vstore_u8((sum *)columns.within + i, (tc_vu8)own);
+        if (adds) {
+            sum *within = (sum *)columns.within + i;
+            tc_prefetch(row + i * (size_t)tc_value_bytes(type), SOURCE_LOOKAHEAD_BYTES);
+            tc_vstore_u8(within, (tc_vu8)(load_sums(within) + load_values(row, i, type)));
         }
-        own = scan_lanes(own, channels);
+        const sum_vector own = scan_lanes(load_columns(columns, i), channels);
         tc_prefetch(entries, OUTPUT_LOOKAHEAD_BYTES);
         entries = store_entries(entries, carry + own, LANES, entry);
         carry = turn_channels(carry, channels) + last_pixel(own, channels);
@@ -150,33 +171,47 @@ TC_INLINE void scan_vectors(const tc_u8 *bytes, tc_column_sums columns, char *en
                       columns.count - i, entry);
 }
 
-/* For pixels too wide to be worth shuffling: vectors run across the channels. */
+/* For pixels too wide to be worth shuffling: vectors run across the channels. What one stores
+ * beyond its pixel, the next overwrites. */
 static void scan_pixels(tc_column_sums columns, char *entries, size_t channels,
                         tc_integral_entry entry)
 {
-    for (size_t i = 0; i < columns.count; i += channels)
-        for (size_t c = 0; c < channels; c += LANES) {
-            sum *totals = (sum *)columns.pixel_totals + c;
-            sum_vector v = load_columns(columns, i + c);
-            if (i > 0)
-                v += load_sums(totals);
-            tc_vstore_u8(totals, (tc_vu8)v);
-            entries = store_entries(entries, v, TC_MIN(channels - c, LANES), entry);
+    const size_t entry_bytes = entry == TC_ENTRY_F32 ? sizeof(tc_f32) : sizeof(sum);
+    sum *totals = columns.pixel_totals;
+    sum_vector first = {0};
+    for (size_t c = LANES; c < channels; c += LANES)
+        tc_vstore_u8(totals + c, (tc_vu8)first);
+    for (size_t i = 0; i < columns.count; i += channels) {
+        tc_prefetch(entries + i * entry_bytes, OUTPUT_LOOKAHEAD_BYTES);
+        first += load_columns(columns, i);
+        store_entries(entries + i * entry_bytes, first, TC_MIN(columns.count - i, LANES), entry);
+        for (size_t c = LANES; c < channels; c += LANES) {
+            const sum_vector v = load_sums(totals + c) + load_columns(columns, i + c);
+            tc_vstore_u8(totals + c, (tc_vu8)v);
+            store_entries(entries + (i + c) * entry_bytes, v, TC_MIN(columns.count - i - c, LANES),
+                          entry);
         }
+    }
 }
 
-/* Plain bytes are added during the scan, so that reading them overlaps writing the entries.
+/* Plain values are added during the scan, so that reading them overlaps writing the entries.
  * `channels` is 0 for pixels that are too wide for scan_vectors. */
 TC_INLINE void write_rows_as(const tc_integral_job *job, tc_integral_band band,
-                             tc_column_sums columns, int channels)
+                             tc_column_sums columns, tc_type type, int channels)
 {
     const tc_integral_entry entry = job->entry;
     const size_t pixel_values = (size_t)(channels ? channels : job->src.images->channels);
-    const size_t pixel_bytes =
-        pixel_values * (entry == TC_ENTRY_F32 ? sizeof(tc_f32) : sizeof(sum));
-    const bool adds_in_scan = TC_PIXEL_BYTES == 4 && channels && job->term == TC_TERM_VALUE;
-    const size_t in_scan = adds_in_scan ? columns.count / LANES * LANES : 0;
+    const size_t entry_bytes = entry == TC_ENTRY_F32 ? sizeof(tc_f32) : sizeof(sum);
+    const size_t pixel_bytes = pixel_values * entry_bytes;
+    const bool adds_in_scan = channels && job->term == TC_TERM_VALUE;
+    const size_t count = columns.count;
+    /* Where rows have no gaps, a row's last vector may run on into the rows that are to come. */
+    const bool packed = adds_in_scan && band.src_stride == (int64_t)count * tc_value_bytes(type) &&
+                        band.dst_stride == (int64_t)(pixel_bytes + count * entry_bytes);
     for (int64_t y = 0; y < band.rows; y++) {
+        const bool runs_on = packed && (size_t)(band.rows - 1 - y) * count >= LANES;
+        columns.count = runs_on ? TC_ROUND_UP(count, LANES) : count;
+        const size_t in_scan = adds_in_scan ? columns.count / LANES * LANES : 0;
         const tc_u8 *row = band.src + y * band.src_stride;
         char *entries = band.dst + y * band.dst_stride;
         if (entry == TC_ENTRY_F32)
@@ -184,28 +219,39 @@ TC_INLINE void write_rows_as(const tc_integral_job *job, tc_integral_band band,
         else
             memset(entries, 0, pixel_values * sizeof(sum));
         if (in_scan < columns.count)
-            add_terms(job, row + in_scan, columns.count - in_scan, (sum *)columns.within + in_scan);
+            add_terms(job, row + in_scan * (size_t)tc_value_bytes(type), columns.count - in_scan,
+                      (sum *)columns.within + in_scan);
         if (channels)
-            scan_vectors(adds_in_scan ? row : NULL, columns, entries + pixel_bytes, channels,
-                         entry);
+            scan_vectors(row, type, adds_in_scan, columns, entries + pixel_bytes, channels, entry);
         else
             scan_pixels(columns, entries + pixel_bytes, pixel_values, entry);
     }
 }
 
+TC_INLINE void write_rows_of(const tc_integral_job *job, tc_integral_band band,
+                             tc_column_sums columns, tc_type type)
+{
+    TC_UNROLL
+    for (int channels = 1; channels <= MAX_SHUFFLED_CHANNELS; channels++)
+        if (job->src.images->channels == channels)
+            write_rows_as(job, band, columns, type, channels);
+}
+
 static void write_rows(const tc_integral_job *job, tc_integral_band band, tc_column_sums columns)
 {
-    const int channels = job->src.images->channels;
-    if (channels > TC_MIN(4, LANES))
-        write_rows_as(job, band, columns, 0);
-    else if (channels == 1)
-        write_rows_as(job, band, columns, 1);
-    else if (channels == 2)
-        write_rows_as(job, band, columns, 2);
-    else if (channels == 3)
-        write_rows_as(job, band, columns, 3);
+    const tc_type type = job->src.images->type;
+    if (job->src.images->channels > MAX_SHUFFLED_CHANNELS)
+        write_rows_as(job, band, columns, type, 0);
+    else if (TC_PIXEL_IS_FLOAT && type == TC_F32)
+        write_rows_of(job, band, columns, TC_F32);
+    else if (TC_PIXEL_IS_FLOAT)
+        write_rows_of(job, band, columns, TC_F64);
+    else if (TC_PIXEL_BYTES == 8 && type == TC_U16)
+        write_rows_of(job, band, columns, TC_U16);
+    else if (TC_PIXEL_BYTES == 8 && type == TC_S16)
+        write_rows_of(job, band, columns, TC_S16);
     else
-        write_rows_as(job, band, columns, 4);
+        write_rows_of(job, band, columns, TC_U8);
 }
 
 const tc_integral_loops TC_ISA_NAME(TC_PASTE(tc_integral_loops_, TC_PIXEL)) = {add_terms, add_sums,
