@@ -112,6 +112,18 @@ TC_INLINE tc_vu8 tc_vnarrow_u16(tc_vu16 low, tc_vu16 high)
 #endif
 }
 
+/* Stores TC_LANES_32 half words: the lanes, which must be in 0..65535. */
+TC_INLINE void tc_vstore_s32_as_u16(void *to, tc_vs32 v)
+{
+#if TC_X86_LEVEL == 2
+    const __m128i halves = _mm_packus_epi32(TC_HALF_OF(v, 0), TC_HALF_OF(v, 1));
+#else
+    typedef tc_u16 narrow __attribute__((vector_size(TC_VECTOR_BYTES / 2)));
+    const narrow halves = __builtin_convertvector(v, narrow);
+#endif
+    memcpy(to, &halves, sizeof halves);
+}
+
 /* Of every eight bytes, the first four plus the last four. */
 TC_INLINE tc_vu16 tc_vadd_quad_pairs(tc_vu8 v)
 {

@@ -4,7 +4,7 @@
 #include "ops/grey/grey_math.h"
 
 /* The source is fetched ahead a run at a time, outside the loops that the compiler vectorises. */
-#define RUN_PIXELS 128
+#define RUN_PIXELS INT64_C(64)
 #define LOOKAHEAD_BYTES 2048
 
 /* tc_grey_of_integers for pixels of bytes, one to a lane. */
@@ -18,28 +18,61 @@ TC_INLINE tc_vs32 grey_of_lanes(tc_vu32 pixels, bool red_first)
     return (outer + green + TC_GREY_HALF) >> TC_GREY_SHIFT;
 }
 
-TC_INLINE void convert_u8(const tc_u8 *src, tc_u8 *dst, int64_t width, int channels, bool red_first)
+TC_INLINE void convert_bytes(const tc_u8 *src, tc_u8 *dst, int channels, bool red_first)
 {
-    int64_t x = 0;
-    for (; x + TC_LANES_32 <= width; x += TC_LANES_32) {
-        const tc_vu32 pixels =
-            channels == 3 ? tc_vload_triples(src + 3 * x) : tc_vload_u32(src + 4 * x);
-        tc_vstore_s32_as_u8(dst + x, grey_of_lanes(pixels, red_first));
+    const tc_vu32 pixels = channels == 3 ? tc_vload_triples(src) : tc_vload_u32(src);
+    tc_vstore_s32_as_u8(dst, grey_of_lanes(pixels, red_first));
+}
+
+/* Each lane takes the two words that its pixel lies in. Values are signed for the multiplication,
+ * and as the weights add up to one, so is the result. */
+TC_INLINE void convert_halves(const tc_unaligned_u16 *src, void *dst, int channels, bool red_first)
+{
+    const int first = red_first ? TC_GREY_RED : TC_GREY_BLUE,
+              third = red_first ? TC_GREY_BLUE : TC_GREY_RED;
+    const int overlap = (4 - channels) * TC_LANES_32 / 2;
+    const tc_vu32 low = tc_vload_u32(src) ^ 0x80008000,
+                  high = tc_vload_u32(src + (ptrdiff_t)2 * (TC_LANES_32 - overlap)) ^ 0x80008000;
+    const tc_vs32 start = tc_viota_s32() * channels, odd = -(start & 1);
+    const tc_vs32 weights[2] = {
+        (odd & (first << 16)) | (~odd & (first | TC_GREY_GREEN << 16)),
+        (odd & (TC_GREY_GREEN | third << 16)) | (~odd & third),
+    };
+    tc_vs32 sums = tc_vsplat_s32(TC_GREY_HALF + (0x8000 << TC_GREY_SHIFT));
+    TC_UNROLL
+    for (int i = 0; i < 2; i++) {
+        const tc_vs32 word = start / 2 + i;
+        const tc_vu32 words = tc_vshuffle_u32(low, high, word + ((word >= TC_LANES_32) & overlap));
+        sums += tc_vdot2_s16((tc_vs16)words, (tc_vs16)weights[i]);
     }
-    for (src += channels * x; x < width; x++, src += channels)
-        dst[x] = (tc_u8)tc_grey_of_integers(src[0], src[1], src[2], red_first);
+    tc_vstore_s32_as_u16(dst, sums >> TC_GREY_SHIFT);
 }
 
-/* The compiler vectorises these two, given a constant number of channels. */
-TC_INLINE void convert_u16(const tc_unaligned_u16 *restrict src, tc_unaligned_u16 *restrict dst,
-                           int64_t width, int channels, bool red_first)
+/* The last vector overlaps the one before it. */
+TC_INLINE void convert_integers(const char *src, char *dst, int64_t width, tc_type type,
+                                int channels, bool red_first)
 {
-    for (int64_t x = 0; x < width; x++, src += channels)
-        dst[x] = (tc_u16)tc_grey_of_integers(src[0], src[1], src[2], red_first);
+    const tc_u8 *bytes = (const tc_u8 *)src;
+    const tc_unaligned_u16 *halves = (const tc_unaligned_u16 *)src;
+    for (int64_t x = 0, i = 0; width < TC_LANES_32 && x < width; x++, i += channels)
+        if (type == TC_U8)
+            ((tc_u8 *)dst)[x] =
+                (tc_u8)tc_grey_of_integers(bytes[i], bytes[i + 1], bytes[i + 2], red_first);
+        else
+            ((tc_unaligned_u16 *)dst)[x] =
+                (tc_u16)tc_grey_of_integers(halves[i], halves[i + 1], halves[i + 2], red_first);
+    for (int64_t next = 0; width >= TC_LANES_32 && next < width; next += TC_LANES_32) {
+        const int64_t x = TC_MIN(next, width - TC_LANES_32);
+        if (type == TC_U8)
+            convert_bytes(bytes + x * channels, (tc_u8 *)dst + x, channels, red_first);
+        else
+            convert_halves(halves + x * channels, dst + 2 * x, channels, red_first);
+    }
 }
 
-TC_INLINE void convert_f32(const tc_unaligned_f32 *restrict src, tc_unaligned_f32 *restrict dst,
-                           int64_t width, int channels, bool red_first)
+/* The compiler vectorises this, given a constant number of channels. */
+TC_INLINE void convert_floats(const tc_unaligned_f32 *restrict src, tc_unaligned_f32 *restrict dst,
+                              int64_t width, int channels, bool red_first)
 {
     for (int64_t x = 0; x < width; x++, src += channels)
         dst[x] = tc_grey_of_floats(src[0], src[1], src[2], red_first);
@@ -48,38 +81,54 @@ TC_INLINE void convert_f32(const tc_unaligned_f32 *restrict src, tc_unaligned_f3
 TC_INLINE void convert_run(const char *src, char *dst, int64_t width, tc_type type, int channels,
                            bool red_first)
 {
-    if (type == TC_U8)
-        convert_u8((const tc_u8 *)src, (tc_u8 *)dst, width, channels, red_first);
-    else if (type == TC_U16 && red_first) /* constant weights multiply in 16 bits */
-        convert_u16((const void *)src, (void *)dst, width, channels, true);
-    else if (type == TC_U16)
-        convert_u16((const void *)src, (void *)dst, width, channels, false);
+    if (type == TC_F32)
+        convert_floats((const void *)src, (void *)dst, width, channels, red_first);
     else
-        convert_f32((const void *)src, (void *)dst, width, channels, red_first);
+        convert_integers(src, dst, width, type, channels, red_first);
 }
 
-TC_INLINE void convert_row(const tc_image *src, const tc_image *dst, int64_t y, int channels,
+/* The last run takes what would be too short for one of its own. */
+TC_INLINE void convert_row(const char *src, char *dst, int64_t width, tc_type type, int channels,
                            bool red_first)
 {
-    const int64_t value_bytes = src->type == TC_U8 ? 1 : src->type == TC_U16 ? 2 : 4;
-    for (int64_t x = 0; x < src->width; x += RUN_PIXELS) {
-        const int64_t width = TC_MIN(src->width - x, RUN_PIXELS);
-        const char *from = (const char *)tc_row(src, y) + x * channels * value_bytes;
-        for (int64_t at = 0; at < width * channels * value_bytes; at += TC_CACHE_LINE)
-            tc_prefetch(from, at + LOOKAHEAD_BYTES);
-        convert_run(from, (char *)tc_row(dst, y) + x * value_bytes, width, src->type, channels,
-                    red_first);
+    const int64_t value_bytes = tc_value_bytes(type), run_bytes = RUN_PIXELS * value_bytes;
+    for (; width >= 2 * RUN_PIXELS; width -= RUN_PIXELS) {
+        TC_UNROLL
+        for (int64_t at = 0; at < run_bytes * channels; at += TC_CACHE_LINE)
+            tc_prefetch(src, at + LOOKAHEAD_BYTES);
+        TC_UNROLL
+        for (int64_t at = 0; at < run_bytes; at += TC_CACHE_LINE)
+            tc_prefetch(dst, at + LOOKAHEAD_BYTES / 2);
+        convert_run(src, dst, RUN_PIXELS, type, channels, red_first);
+        src += run_bytes * channels, dst += run_bytes;
     }
+    for (int64_t at = 0; at < width * value_bytes * channels; at += TC_CACHE_LINE)
+        tc_prefetch(src, at + LOOKAHEAD_BYTES);
+    convert_run(src, dst, width, type, channels, red_first);
+}
+
+/* Rows with no gaps between them are one row. */
+TC_INLINE void convert_rows_as(const tc_image *src, const tc_image *dst, int64_t first, int64_t end,
+                               tc_type type, bool red_first)
+{
+    const bool packed = src->stride == tc_row_bytes(src) && dst->stride == tc_row_bytes(dst);
+    const int64_t rows = packed ? end - first : 1;
+    for (int64_t y = first; y < end; y += rows)
+        if (src->channels == 3)
+            convert_row(tc_row(src, y), tc_row(dst, y), src->width * rows, type, 3, red_first);
+        else
+            convert_row(tc_row(src, y), tc_row(dst, y), src->width * rows, type, 4, red_first);
 }
 
 static void convert_rows(const tc_image *src, const tc_image *dst, int64_t first, int64_t end,
                          bool red_first)
 {
-    for (int64_t y = first; y < end; y++)
-        if (src->channels == 3)
-            convert_row(src, dst, y, 3, red_first);
-        else
-            convert_row(src, dst, y, 4, red_first);
+    if (src->type == TC_U8)
+        convert_rows_as(src, dst, first, end, TC_U8, red_first);
+    else if (src->type == TC_U16)
+        convert_rows_as(src, dst, first, end, TC_U16, red_first);
+    else
+        convert_rows_as(src, dst, first, end, TC_F32, red_first);
 }
 
 const tc_grey_loops TC_ISA_NAME(tc_grey_cpu) = {convert_rows};

@@ -75,9 +75,8 @@ TC_INLINE void store_whole_cells(reals cells, tc_f32 scale, tc_f32 bias, char *t
 #elif TC_PIXEL_BYTES == 1
     tc_vstore_s32_as_u8(to, finish_whole_cells(cells, scale, bias));
 #else
-    typedef tc_pixel pixels __attribute__((vector_size(TC_VECTOR_BYTES / 2)));
-    const pixels narrow = __builtin_convertvector(finish_whole_cells(cells, scale, bias), pixels);
-    memcpy(to, &narrow, sizeof narrow);
+    const tc_vs32 pixels = finish_whole_cells(cells, scale, bias);
+    tc_vstore_s32_as_u16(to, TC_PIXEL_IS_SIGNED ? pixels & 0xffff : pixels);
 #endif
 }
 
