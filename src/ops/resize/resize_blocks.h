@@ -27,11 +27,12 @@ TC_INLINE int value_in_block(int vector, int lane)
 TC_INLINE tc_vu32 load_from_block(block_source from, const char *row, int index)
 {
     const ptrdiff_t at = (ptrdiff_t)index * TC_VECTOR_BYTES;
-    if (from.bytes < BLOCK_BYTES)
-        return (tc_vu32)tc_vload_first_u8(row + TC_MIN(at, from.bytes),
-                                          (size_t)TC_CLAMP(from.bytes - at, 0, TC_VECTOR_BYTES));
+    if (at >= from.bytes)
+        return (tc_vu32){0};
     if (at % TC_CACHE_LINE == 0)
         tc_prefetch_far(row, at + from.ahead);
+    if (at + TC_VECTOR_BYTES > from.bytes)
+        return (tc_vu32)tc_vload_first_u8(row + at, (size_t)(from.bytes - at));
     return tc_vload_u32(row + at);
 }
 

@@ -12,11 +12,12 @@ static bool copies(tc_resize_axis axis)
 
 static void copy_rows(const tc_resize_task *task)
 {
-    const size_t pixel_bytes = (size_t)task->src.channels * TC_PIXEL_BYTES,
-                 at = (size_t)task->x * pixel_bytes;
-    for (int y = task->y; y < task->y + task->height; y++)
+    const int64_t pixel_bytes = (int64_t)task->src.channels * TC_PIXEL_BYTES;
+    const int64_t at = task->x * pixel_bytes, bytes = task->width * pixel_bytes;
+    const int rows = task->src.stride == bytes && task->dst.stride == bytes ? task->height : 1;
+    for (int y = task->y; y < task->y + task->height; y += rows)
         memcpy((char *)tc_row(&task->dst, y) + at, (const char *)tc_row(&task->src, y) + at,
-               (size_t)task->width * pixel_bytes);
+               (size_t)(bytes * rows));
 }
 
 static void sum_pieces(const tc_resize_task *task, void *scratch)

@@ -38,7 +38,7 @@ static size_t pair_scratch_bytes(size_t values)
 /* The last vector overlaps the one before it. */
 TC_INLINE int value_of_vector(const pair_table *table, int vector)
 {
-    return table->first_value + TC_MIN(vector * LANES, table->values - LANES);
+    return table->first_value + TC_MIN(vector * LANES, TC_MAX(table->values - LANES, 0));
 }
 
 /* Where each lane's taps begin among the row's values, and their weights. */
@@ -46,11 +46,12 @@ typedef struct lane_taps {
     tc_vs32 first, count, head, tail;
 } lane_taps;
 
-static lane_taps taps_of_lanes(const tc_resize_task *task, int value)
+/* Lanes past the first `count` repeat the last of those. */
+static lane_taps taps_of_lanes(const tc_resize_task *task, int value, int count)
 {
     const tc_resize_axis axis = task->plan.x;
     const int channels = task->src.channels;
-    const tc_vs32 values = tc_viota_s32() + value % channels;
+    const tc_vs32 values = tc_vmin_s32(tc_viota_s32(), tc_vsplat_s32(count - 1)) + value % channels;
     const tc_vs32 later = tc_vtruncate_s32((tc_vconvert_f32(values) + 0.5f) / (float)channels);
     const tc_cell first = tc_cell_at(axis, (tc_u32)(value / channels));
     const int unit = (int)axis.unit, step = (int)axis.step;
@@ -106,7 +107,7 @@ static bool weigh_pair(pair_table *table, const lane_taps *taps, int index, tap_
 static bool fill_pair_table(pair_table *table)
 {
     for (int v = 0; v < table->vectors; v++) {
-        const lane_taps taps = taps_of_lanes(table->task, value_of_vector(table, v));
+        const lane_taps taps = taps_of_lanes(table->task, value_of_vector(table, v), table->values);
         for (int i = 0; i < (int)table->pitch; i++) {
             if (tc_vmask_bits_32(taps.count > 2 * i))
                 table->pairs = TC_MAX(table->pairs, i + 1);
@@ -128,7 +129,7 @@ static bool lay_out_pairs(const tc_resize_task *task, void *scratch, pair_table 
                           .row_bytes = (size_t)tc_row_bytes(&task->src),
                           .entries = scratch};
     if (tc_has_pieces(task->plan) || axis->whole >= 2 * MAX_PAIRS || table->pitch > MAX_PAIRS ||
-        TC_MAX(axis->step, axis->unit) > INT16_MAX || table->values < LANES ||
+        TC_MAX(axis->step, axis->unit) > INT16_MAX || table->values < LANES / 4 ||
         table->row_bytes < TC_MIN_LOOKUP_ROW || table->row_bytes > INT32_MAX)
         return false;
     table->vectors = (table->values - 1) / LANES + 1;
@@ -177,8 +178,24 @@ static void store_clipped_lanes(const tc_resize_task *task, int value, int y, co
 {
     const int whole =
         y < task->plan.y.whole_cells ? task->plan.x.whole_cells * task->src.channels : 0;
-    for (int lane = TC_MAX(whole - value, 0); lane < LANES; lane++)
+    for (int lane = TC_MAX(whole - value, 0);
+         lane < TC_MIN(task->width * task->src.channels, LANES); lane++)
         store_cell(task, value + lane, y, (*sums)[lane] / (float)task->plan.x.unit);
+}
+
+/* Stores from a quarter of a vector to less than all, as two parts that may overlap. */
+TC_INLINE void store_first_cells(reals sums, tc_f32 scale, tc_f32 bias, size_t count, char *to)
+{
+    char pixels[LANES * TC_PIXEL_BYTES];
+    const size_t bytes = count * TC_PIXEL_BYTES, half = sizeof pixels / 2, fourth = half / 2;
+    store_whole_cells(sums, scale, bias, pixels);
+    if (bytes >= half) {
+        memcpy(to, pixels, half);
+        memcpy(to + bytes - half, pixels + bytes - half, half);
+    } else {
+        memcpy(to, pixels, fourth);
+        memcpy(to + bytes - fourth, pixels + bytes - fourth, fourth);
+    }
 }
 
 /* Makes VECTORS_AT_ONCE vectors of each row of the band. */
@@ -189,6 +206,7 @@ TC_INLINE void make_column(const pair_table *table, const pair_band *b, int vect
     const tc_f32 scale = task->plan.scale / (float)task->plan.x.unit, bias = task->plan.bias;
     const ptrdiff_t stride = task->src.stride, dst_stride = task->dst.stride;
     const size_t bytes = table->row_bytes;
+    const int lanes = TC_MIN(table->values, LANES);
     tap_pair pairs[VECTORS_AT_ONCE][MAX_PAIRS];
     ptrdiff_t values[VECTORS_AT_ONCE];
     TC_UNROLL
@@ -229,7 +247,11 @@ TC_INLINE void make_column(const pair_table *table, const pair_band *b, int vect
         tc_prefetch(to, values[0] * TC_PIXEL_BYTES + OUTPUT_LOOKAHEAD_BYTES);
         TC_UNROLL
         for (int v = 0; v < VECTORS_AT_ONCE; v++) {
-            store_whole_cells(sums[v], scale, bias, to + values[v] * TC_PIXEL_BYTES);
+            if (lanes == LANES)
+                store_whole_cells(sums[v], scale, bias, to + values[v] * TC_PIXEL_BYTES);
+            else if (v == 0)
+                store_first_cells(sums[v], scale, bias, (size_t)lanes,
+                                  to + values[v] * TC_PIXEL_BYTES);
             if (clipped) {
                 const reals kept = sums[v];
                 store_clipped_lanes(task, (int)values[v], b->y + (int)(taps - b->taps), &kept);
@@ -260,7 +282,7 @@ TC_INLINE void make_pair_band(const pair_table *table, const pair_band *b, int c
                           : 0;
     for (int v = 0; v < table->vectors; v += VECTORS_AT_ONCE) {
         const ptrdiff_t at = table->entries[(size_t)v * table->pitch].offsets[0] - first;
-        if (value_of_vector(table, v + VECTORS_AT_ONCE - 1) + LANES > whole)
+        if (value_of_vector(table, v + VECTORS_AT_ONCE - 1) + TC_MIN(table->values, LANES) > whole)
             make_clipped_column(table, b, v);
         else
             make_column(table, b, v, lookahead_in_band(at, bytes, to_next_band), count, windows,
