@@ -10,28 +10,61 @@ static tc_status resize_on_device(tc_test *t, tc_context *ctx, const tc_image *s
     return tc_on_host(placed_dst.pixels) ? TC_OK : tc_copy_image(ctx, &placed_dst, dst);
 }
 
-static double mean_of(const tc_image *image)
+static double value_at(const tc_image *image, int64_t i, int64_t y)
 {
-    double sum = 0;
-    for (int64_t y = 0; y < image->height; y++)
-        for (int64_t i = 0; i < image->width * image->channels; i++)
-            sum += image->type == TC_U8 ? ((const tc_u8 *)tc_row(image, y))[i]
-                                        : ((const float *)tc_row(image, y))[i];
-    return sum / (double)(image->width * image->channels * image->height);
+    const void *row = tc_row(image, y);
+    return image->type == TC_U8    ? (double)((const tc_u8 *)row)[i]
+           : image->type == TC_U16 ? (double)((const tc_u16 *)row)[i]
+                                   : (double)((const float *)row)[i];
 }
 
-static tc_status check_mean(tc_test *t, tc_context *ctx, const int shape[5], tc_type type)
+/* The part of a cell that a pixel covers. */
+static double share(int64_t pixel, int64_t pixels, int64_t cell, int64_t cells)
+{
+    const int64_t start = TC_MAX(pixel * cells, cell * pixels),
+                  end = TC_MIN((pixel + 1) * cells, (cell + 1) * pixels);
+    return (double)TC_MAX(end - start, 0) / (double)pixels;
+}
+
+static double mean_under(const tc_image *src, const tc_image *dst, int64_t i, int64_t y)
+{
+    const int64_t x = i / dst->channels, channel = i % dst->channels;
+    double mean = 0;
+    for (int64_t row = y * src->height / dst->height; row * dst->height < (y + 1) * src->height;
+         row++)
+        for (int64_t column = x * src->width / dst->width;
+             column * dst->width < (x + 1) * src->width; column++)
+            mean += value_at(src, column * src->channels + channel, row) *
+                    share(row, src->height, y, dst->height) *
+                    share(column, src->width, x, dst->width);
+    return mean;
+}
+
+static tc_status expect_means(tc_test *t, const tc_image *src, const tc_image *dst)
+{
+    double worst = 0;
+    for (int64_t y = 0; y < dst->height; y++)
+        for (int64_t i = 0; i < dst->width * dst->channels; i++) {
+            const double error = fabs(value_at(dst, i, y) - mean_under(src, dst, i, y));
+            worst = error > worst || isnan(error) ? error : worst;
+        }
+    TC_EXPECT(worst <= (src->type == TC_U8    ? 0.501
+                        : src->type == TC_U16 ? 0.6
+                                              : 1e-3),
+              "%s, %d x %d to %d x %d is off by %g", tc_type_name(src->type), (int)src->width,
+              (int)src->height, (int)dst->width, (int)dst->height, worst);
+    return TC_OK;
+}
+
+static tc_status check_means(tc_test *t, tc_context *ctx, const int shape[5], tc_type type)
 {
     const tc_image src = tc_test_noise(t, shape[0], shape[1], shape[4], type);
     const tc_image dst = tc_test_noise(t, shape[2], shape[3], shape[4], type);
     TC_TRY(resize_on_device(t, ctx, &src, &dst));
-    TC_EXPECT(fabs(mean_of(&dst) - mean_of(&src)) <= (type == TC_U8 ? 0.501 : 1e-3),
-              "%d x %d to %d x %d moves the mean from %g to %g", shape[0], shape[1], shape[2],
-              shape[3], mean_of(&src), mean_of(&dst));
-    return TC_OK;
+    return expect_means(t, &src, &dst);
 }
 
-TC_TEST(resize_keeps_the_mean_and_stays_within_its_images)
+TC_TEST(resize_gives_the_means_and_stays_within_its_images)
 {
     /* The source's size, the output's, and the channels. */
     static const int shapes[][5] = {
@@ -41,8 +74,9 @@ TC_TEST(resize_keeps_the_mean_and_stays_within_its_images)
         {115, 5, 17, 2, 1},
     };
     for (size_t i = 0; i < TC_COUNT(shapes); i++) {
-        TC_TRY(check_mean(t, ctx, shapes[i], TC_U8));
-        TC_TRY(check_mean(t, ctx, shapes[i], TC_F32));
+        TC_TRY(check_means(t, ctx, shapes[i], TC_U8));
+        TC_TRY(check_means(t, ctx, shapes[i], TC_U16));
+        TC_TRY(check_means(t, ctx, shapes[i], TC_F32));
     }
     return TC_OK;
 }
@@ -53,7 +87,7 @@ TC_FAULT_TEST(resize_survives_faults)
     const tc_image dst[] = {tc_test_noise(t, 1, 1, 1, TC_U8), tc_test_noise(t, 1, 70, 1, TC_U8)};
     TC_TRY(tc_resize_area_batch(ctx, tc_batch_list(src, 2), NULL, tc_batch_list(dst, 2)));
     for (int i = 0; i < 2; i++)
-        TC_EXPECT(fabs(mean_of(&dst[i]) - mean_of(&src[i])) <= 0.501, "image %d is wrong", i);
+        TC_TRY(expect_means(t, &src[i], &dst[i]));
     return TC_OK;
 }
 
