@@ -103,7 +103,7 @@ def test_work_beside_a_capture_does_not_spoil_it(cuda, torch):
 def test_a_result_of_the_per_thread_stream_passes_to_another_thread(cupy):
     with cupy.cuda.Stream.ptds:
         image = cupy.ones((8192, 8192), "uint8")
-        tercel.norm(tercel.integral(image)[-1:, -1:], kind="l1")
+        tercel.integral(image[:100, :100])[-1:, -1:].numpy()  # loading a kernel would wait
         for _ in range(200):
             image += 1
         corner = tercel.integral(image[:100, :100])[-1:, -1:]
