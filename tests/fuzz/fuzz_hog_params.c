@@ -8,6 +8,8 @@
 #define MOST_VALUES 20000
 #define MOST_WINDOW_PIXELS 2000
 #define MOST_LEVELS 8
+/* Mean shift over a few thousand crowded hits takes seconds, which would pass for a hang. */
+#define MOST_SHIFTED_WINDOWS 100
 
 typedef struct input {
     int8_t window[2], block[2], block_stride[2], cell[2], stride[2], padding[2], margin[2];
@@ -51,7 +53,8 @@ static void run(const input *in, const tc_hog *hog, const tc_image *image)
     size_t count = 0;
     (void)tc_hog_compute(ctx, hog, image, &search.scan, TC_HOG_BY_COLUMN,
                          tc_host_buffer(descriptors));
-    if (search.scan.stride.width != 0)
+    if (search.scan.stride.width != 0 && (search.grouping.method != TC_GROUP_MEAN_SHIFT ||
+                                          grid.rows * grid.columns <= MOST_SHIFTED_WINDOWS))
         (void)tc_hog_detect(ctx, hog, image, &search, &boxes, &count);
     (void)tc_storage_release(ctx, &boxes);
     free(descriptors);
