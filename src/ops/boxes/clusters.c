@@ -5,10 +5,14 @@
  */
 #define STURDY_CLUSTER 3
 
-typedef struct similarity {
-    tc_rectangle to;
+/* Boxes that are much alike share a search, since most of theirs would find nothing new. */
+#define MOST_SEEKERS 32
+
+typedef struct seekers {
+    tc_rectangle each[MOST_SEEKERS];
+    tc_box_node bounds;
     double eps;
-} similarity;
+} seekers;
 
 typedef struct containment {
     double left, top, right, bottom;
@@ -16,22 +20,47 @@ typedef struct containment {
     const uint32_t *sizes;
 } containment;
 
-static inline bool is_within(double reach, double edge, double low, double high)
+/* How far any edge of `to` lies beyond the same edge of `from`. */
+TC_INLINE double gap_between(const tc_rectangle *from, const tc_rectangle *to)
 {
-    return TC_MAX(low - edge, edge - high) <= reach;
+    const double left = to->x - from->x, right = left + (to->width - from->width);
+    const double top = to->y - from->y, bottom = top + (to->height - from->height);
+    return TC_MAX(TC_MAX(left, right), TC_MAX(top, bottom));
 }
 
-static inline bool is_similar(const void *query, const tc_rectangle *low, const tc_rectangle *high,
-                              size_t index)
+/* Whether a rectangle between `a_low` and `a_high` could be similar to one between the others. */
+TC_INLINE bool may_be_similar(double eps, const tc_rectangle *a_low, const tc_rectangle *a_high,
+                              const tc_rectangle *b_low, const tc_rectangle *b_high)
 {
-    (void)index;
-    const similarity *q = query;
-    const tc_rectangle to = q->to;
     const double reach =
-        q->eps * (TC_MIN(to.width, high->width) + TC_MIN(to.height, high->height)) * 0.5;
-    return is_within(reach, to.x, low->x, high->x) && is_within(reach, to.y, low->y, high->y) &&
-           is_within(reach, to.x + to.width, low->x + low->width, high->x + high->width) &&
-           is_within(reach, to.y + to.height, low->y + low->height, high->y + high->height);
+        eps * (TC_MIN(a_high->width, b_high->width) + TC_MIN(a_high->height, b_high->height)) * 0.5;
+    const double gap = TC_MAX(gap_between(a_high, b_low), gap_between(b_high, a_low));
+    return gap <= reach;
+}
+
+TC_INLINE bool are_similar(double eps, const tc_rectangle *a, const tc_rectangle *b)
+{
+    return may_be_similar(eps, a, a, b, b);
+}
+
+static inline bool is_sought(const void *query, const tc_rectangle *low, const tc_rectangle *high,
+                             size_t index)
+{
+    const seekers *q = query;
+    if (!may_be_similar(q->eps, &q->bounds.low, &q->bounds.high, low, high))
+        return false;
+    if (index == TC_SEVERAL_RECTANGLES)
+        return true;
+    for (size_t i = 0; i < q->bounds.remaining; i++)
+        if (are_similar(q->eps, &q->each[i], low))
+            return true;
+    return false;
+}
+
+static inline void add_seeker(seekers *query, const tc_rectangle *rectangle)
+{
+    query->each[query->bounds.remaining] = *rectangle;
+    tc_absorb_node(&query->bounds, &(tc_box_node){*rectangle, *rectangle, 1});
 }
 
 static bool gives_way(const void *query, const tc_rectangle *low, const tc_rectangle *high,
@@ -48,11 +77,18 @@ static bool gives_way(const void *query, const tc_rectangle *low, const tc_recta
 /* Takes the component of box `first` out of the tree, and lists it. */
 static size_t flood(const tc_box_tree *tree, double eps, size_t first, uint32_t *members)
 {
-    similarity query = {tree->rectangles[first], eps};
-    size_t count = tc_search_box_tree(tree, is_similar, &query, true, members);
-    for (size_t i = 0; i < count; i++) {
-        query.to = tree->rectangles[members[i]];
-        count += tc_search_box_tree(tree, is_similar, &query, true, members + count);
+    seekers query;
+    query.eps = eps;
+    query.bounds = (tc_box_node){0};
+    add_seeker(&query, &tree->rectangles[first]);
+    size_t count = tc_search_box_tree(tree, is_sought, &query, true, members);
+    for (size_t next = count > 1 ? 0 : count; next < count;) {
+        query.bounds.remaining = 0;
+        do
+            add_seeker(&query, &tree->rectangles[members[next++]]);
+        while (next < count && query.bounds.remaining < MOST_SEEKERS &&
+               are_similar(2 * eps, query.each, &tree->rectangles[members[next]]));
+        count += tc_search_box_tree(tree, is_sought, &query, true, members + count);
     }
     return count;
 }

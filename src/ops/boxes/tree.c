@@ -33,21 +33,6 @@ static uint64_t place_key(const tc_rectangle *rectangle)
     return size << 2 * POSITION_BITS | spread_bits(rectangle->x) | spread_bits(rectangle->y) << 1;
 }
 
-static void absorb(node *into, const node *part)
-{
-    if (part->remaining == 0)
-        return;
-    const tc_rectangle low = into->remaining ? into->low : part->low;
-    const tc_rectangle high = into->remaining ? into->high : part->high;
-    into->low =
-        (tc_rectangle){TC_MIN(low.x, part->low.x), TC_MIN(low.y, part->low.y),
-                       TC_MIN(low.width, part->low.width), TC_MIN(low.height, part->low.height)};
-    into->high = (tc_rectangle){TC_MAX(high.x, part->high.x), TC_MAX(high.y, part->high.y),
-                                TC_MAX(high.width, part->high.width),
-                                TC_MAX(high.height, part->high.height)};
-    into->remaining += part->remaining;
-}
-
 tc_status tc_build_box_tree(tc_cpu *cpu, const tc_rectangle *rectangles, size_t count,
                             tc_box_tree *tree)
 {
@@ -67,10 +52,10 @@ tc_status tc_build_box_tree(tc_cpu *cpu, const tc_rectangle *rectangles, size_t 
     for (size_t i = 0; i < count; i++) {
         members[i] = (uint32_t)order[i].value;
         const node single = {rectangles[members[i]], rectangles[members[i]], 1};
-        absorb(&nodes[leaves + i / TC_BOX_LEAF_SIZE], &single);
+        tc_absorb_node(&nodes[leaves + i / TC_BOX_LEAF_SIZE], &single);
     }
     for (size_t n = 2 * leaves - 1; n > 1; n--)
-        absorb(&nodes[n / 2], &nodes[n]);
+        tc_absorb_node(&nodes[n / 2], &nodes[n]);
     *tree = (tc_box_tree){rectangles, nodes, members, leaves};
     return TC_OK;
 }

@@ -26,6 +26,21 @@ typedef struct tc_box_node {
     size_t remaining; /* a leaf keeps those at the front of its members */
 } tc_box_node;
 
+TC_INLINE void tc_absorb_node(tc_box_node *into, const tc_box_node *part)
+{
+    if (part->remaining == 0)
+        return;
+    const tc_rectangle low = into->remaining ? into->low : part->low;
+    const tc_rectangle high = into->remaining ? into->high : part->high;
+    into->low =
+        (tc_rectangle){TC_MIN(low.x, part->low.x), TC_MIN(low.y, part->low.y),
+                       TC_MIN(low.width, part->low.width), TC_MIN(low.height, part->low.height)};
+    into->high = (tc_rectangle){TC_MAX(high.x, part->high.x), TC_MAX(high.y, part->high.y),
+                                TC_MAX(high.width, part->high.width),
+                                TC_MAX(high.height, part->high.height)};
+    into->remaining += part->remaining;
+}
+
 typedef struct tc_box_tree {
     const tc_rectangle *rectangles;
     tc_box_node *nodes;
