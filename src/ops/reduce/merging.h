@@ -129,14 +129,17 @@ TC_INLINE void tc_collect_part(const tc_team *team, tc_rule rule, int part)
             tc_merge_cells(rule, *tc_own_cell(team, k), tc_posted_cell(rule, first[k], second[k]));
 }
 
+/* These stores would hold up the result, so they come last, and not from the warp that makes it. */
 TC_INLINE void tc_clear_posts(const tc_team *team)
 {
-    TC_NO_UNROLL
-    for (int part = tc_thread(); part < team->part.count; part += TC_TEAMS_GROUP) {
-        TC_UNROLL
-        for (int k = 0; k < team->cell_count; k++)
-            tc_post_words(&tc_post_of(team, part, k)->low, 0, 0);
-    }
+#if TC_HAS_HANDOFF
+    tc_barrier();
+#endif
+    if (tc_warp() == 0)
+        return;
+    const int posts = team->part.count * team->cell_count;
+    for (int i = tc_thread() - TC_WARP; i < posts; i += TC_TEAMS_GROUP - TC_WARP)
+        tc_post_words(&team->posts[i].low, 0, 0);
 }
 
 /* Cell k of the totals of the group's team `number`, once its threads are merged. */
@@ -196,17 +199,17 @@ TC_INLINE bool tc_merge_team(tc_team *team, tc_rule rule, tc_cell *totals, TC_GL
     TC_NO_UNROLL
     for (int i = thread; team->plan.host_finishes && i < images * cell_count; i += TC_TEAMS_GROUP)
         out[(tc_s64)first * cell_count + i] = tc_team_total(team, i / cell_count, i % cell_count);
-    /* Not sooner, as these stores would hold up the result. */
+    /* The group's first threads finish all its teams' images, so that other warps can leave. */
+    const bool finishes = !team->plan.host_finishes && thread < images;
+    team->finished_image = first + thread;
+    if (finishes) {
+        TC_UNROLL
+        for (int k = 0; k < cell_count; k++)
+            totals[k] = tc_team_total(team, thread, k);
+    }
     if (collects)
         tc_clear_posts(team);
-    /* The group's first threads finish all its teams' images, so that other warps can leave. */
-    if (team->plan.host_finishes || thread >= images)
-        return false;
-    team->finished_image = first + thread;
-    TC_UNROLL
-    for (int k = 0; k < cell_count; k++)
-        totals[k] = tc_team_total(team, thread, k);
-    return true;
+    return finishes;
 }
 
 /* Merges the threads' own cells, and writes each image's `result`, an expression of `totals`. */
