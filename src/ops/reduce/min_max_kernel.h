@@ -46,7 +46,7 @@ TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, in
     }
 }
 
-TC_INLINE tc_leader tc_winner_of(tc_leader heat)
+TC_INLINE tc_leader tc_winner_of(tc_leader heat, int side)
 {
     const tc_u32 best = TC_PIXEL_BYTES == 1 ? max(heat.key >> 16, heat.key & 0xffff) : heat.key;
     const tc_leader winner = {best >> TC_TAG_BITS, ~best % (1u << TC_TAG_BITS)};
@@ -55,29 +55,37 @@ TC_INLINE tc_leader tc_winner_of(tc_leader heat)
 
 #else
 
+/* In a heat, a float's key is lifted so that the better infinity's is the highest there is. The
+ * NaNs beyond it wrap around, and with the others lie below every number. */
+#define TC_FRACTION_MASK (((tc_bits)1 << (TC_PIXEL_BYTES == 4 ? 23 : 52)) - 1)
+
+TC_INLINE tc_bits tc_lift(int side)
+{
+    return TC_PIXEL_IS_FLOAT ? TC_FRACTION_MASK + (side == TC_LEAST) : 0;
+}
+
 TC_INLINE void tc_search_chunk(tc_reduction_plan plan, const tc_chunk *chunk, int number,
                                tc_leader *heat)
 {
     const tc_bits sign = (tc_bits)1 << (8 * TC_PIXEL_BYTES - 1);
-    const tc_bits infinity = (tc_bits)(TC_PIXEL_BYTES == 4 ? 0x7f800000 : (tc_u64)0x7ff << 52);
     TC_UNROLL
     for (int i = 0; i < TC_CHUNK_VALUES; i++) {
         const tc_bits bits = tc_bits_at(chunk->a, i);
         const tc_bits ordered =
             TC_PIXEL_IS_FLOAT ? TC_FLOAT_KEY(bits, sign) : bits ^ plan.sign_bits;
-        const bool is_number = !TC_PIXEL_IS_FLOAT || (bits & ~sign) <= infinity;
-        const bool counts = (chunk->kept[i * TC_PIXEL_BYTES / 4] != 0) & is_number;
         TC_UNROLL
         for (int side = 0; side < TC_MIN_MAX_CELLS; side++) {
-            const tc_bits key = side == TC_LEAST ? ~ordered : ordered;
-            if (counts & (key > heat[side].key))
+            const tc_bits key = (side == TC_LEAST ? ~ordered : ordered) + tc_lift(side);
+            if ((chunk->kept[i * TC_PIXEL_BYTES / 4] != 0) & (key > heat[side].key))
                 heat[side].key = key, heat[side].value = (tc_u32)(number * TC_CHUNK_VALUES + i);
         }
     }
 }
 
-TC_INLINE tc_leader tc_winner_of(tc_leader heat)
+TC_INLINE tc_leader tc_winner_of(tc_leader heat, int side)
 {
+    const bool is_number = !TC_PIXEL_IS_FLOAT || heat.key > 2 * TC_FRACTION_MASK;
+    heat.key = is_number ? heat.key - tc_lift(side) : 0;
     return heat;
 }
 

@@ -50,7 +50,7 @@ TC_INLINE void read_route(const tc_team *team, tc_reduction_plan plan, bool sear
         }
         TC_UNROLL
         for (int side = 0; searching && side < CELLS; side++)
-            tc_challenge(&leaders[side], tc_winner_of(heat[side]), turn);
+            tc_challenge(&leaders[side], tc_winner_of(heat[side], side), turn);
     }
     const tc_u64 row_values = team->width * plan.channels;
     TC_UNROLL
