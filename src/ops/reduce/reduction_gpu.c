@@ -55,6 +55,10 @@ static void size_teams(gpu_job *job)
     const int64_t team = TC_CEIL_DIV(largest, TC_MIN(per_thread, MAX_CHUNKS_PER_TEAM_THREAD));
     while (1 << job->teams.log2_threads < TC_MIN(team, job->group))
         job->teams.log2_threads++;
+    /* Rounding up must not leave a second wave of teams, which costs more than longer walks. */
+    const double waves = ldexp((double)batch.count, job->teams.log2_threads) / threads;
+    if (waves > 1 && waves < 2 && largest <= job->chunks_per_group && job->teams.log2_threads > 0)
+        job->teams.log2_threads--;
 }
 
 static void plan_mask_reading(const tc_reduction_plan *plan, tc_team_plan *teams)
