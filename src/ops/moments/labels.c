@@ -7,10 +7,12 @@
 
 #define LABEL_TYPES (TC_ALL_TYPES & ~(TC_TYPE_BIT(TC_F32) | TC_TYPE_BIT(TC_F64)))
 
-/* The first guess at the number of labels. A GPU clears its whole table, so it guesses lower. */
+/* The first guess at the number of labels. A GPU clears its whole table, so it guesses lower for
+ * large images; but a second try costs it more than clearing a few thousand tallies. */
 #define CPU_PIXELS_PER_LABEL 64
 #define GPU_PIXELS_PER_LABEL 256
-#define LEAST_GUESS 256
+#define CPU_LEAST_GUESS 256
+#define GPU_LEAST_GUESS 8192
 #define GREATEST_GUESS (1 << 17)
 #define GROWTH 4
 
@@ -79,10 +81,11 @@ static tc_status try_capacity(tc_label_job job, size_t *capacity, tc_storage *re
                               size_t *count)
 {
     if (*capacity == 0) {
-        const double guess = tc_batch_pixels(job.labels) /
-                             (job.call->gpu ? GPU_PIXELS_PER_LABEL : CPU_PIXELS_PER_LABEL);
+        const double pixels = tc_batch_pixels(job.labels);
+        const double guess = job.call->gpu ? TC_MAX(pixels / GPU_PIXELS_PER_LABEL, GPU_LEAST_GUESS)
+                                           : TC_MAX(pixels / CPU_PIXELS_PER_LABEL, CPU_LEAST_GUESS);
         const size_t held = TC_MIN(regions->capacity / sizeof(tc_region), TC_MAX_REGIONS);
-        *capacity = TC_MAX((size_t)TC_CLAMP(guess, LEAST_GUESS, GREATEST_GUESS), held);
+        *capacity = TC_MAX((size_t)TC_MIN(guess, GREATEST_GUESS), held);
     }
     size_t found = 0;
     TC_TRY(tally(&job, *capacity));
