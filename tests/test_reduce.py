@@ -165,6 +165,17 @@ def test_extremes_skip_nan(device, place):
     assert tercel.min_max_loc(image, device=device) == exact_extremes(image)
 
 
+@pytest.mark.parametrize(("dtype", "bits"), [("float32", "uint32"), ("float64", "uint64")])
+@pytest.mark.parametrize("value", [np.inf, -np.inf, 0.0])
+def test_every_nan_loses_to_any_number(device, dtype, bits, value):
+    infinities = np.array([np.inf, -np.inf], dtype).view(bits)
+    fractions = np.array([1, 2 ** np.finfo(dtype).nmant - 1], bits)
+    image = np.resize(infinities[:, None] + fractions, (3, 44)).view(dtype)
+    assert tercel.min_max_loc(image, device=device) == (0, 0, (-1, -1), (-1, -1))
+    image[1, 7] = value
+    assert tercel.min_max_loc(image, device=device) == (value, value, (7, 1), (7, 1))
+
+
 @pytest.mark.parametrize(
     ("dtype", "value"),
     [("uint8", 0), ("uint8", 255), ("int32", 2**31 - 1), ("int32", -(2**31))]
