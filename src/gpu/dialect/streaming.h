@@ -25,4 +25,28 @@ TC_INLINE void tc_prefetch_range(TC_GLOBAL const tc_u8 *first, tc_u32 bytes)
 #endif
 }
 
+/* The same hint for the cache line at any address. */
+TC_INLINE void tc_prefetch_line(TC_GLOBAL const tc_u8 *at)
+{
+#if defined(__CUDACC__)
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(at));
+#endif
+}
+
+/* The same hint for a rectangle at any address, by all threads of a group. */
+TC_INLINE void tc_prefetch_rows(TC_GLOBAL const tc_u8 *first, tc_s64 stride, int bytes, int rows)
+{
+#if defined(__CUDACC__)
+    const int line_bytes = 128, lines_at_once = 4;
+    TC_NO_UNROLL
+    for (int y = (tc_u32)tc_thread() / lines_at_once; y < rows;
+         y += (tc_u32)tc_threads() / lines_at_once) {
+        TC_NO_UNROLL
+        for (int x = (tc_u32)tc_thread() % lines_at_once * line_bytes; x < bytes;
+             x += lines_at_once * line_bytes)
+            tc_prefetch_line(first + y * stride + x);
+    }
+#endif
+}
+
 #endif
