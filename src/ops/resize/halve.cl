@@ -67,6 +67,10 @@ tc_halve(TC_IMAGES_PARAMETERS(src), TC_IMAGES_PARAMETERS(dst), TC_SPREAD_PARAMET
     const tc_s64 at = (run - y * runs_per_row) * TC_HALVING_BYTES(channels);
     TC_GLOBAL const tc_u8 *from = TC_ROW(const tc_u8, src, src, 2 * (tc_s64)y) + 2 * at;
     TC_GLOBAL tc_u8 *to = TC_ROW(tc_u8, dst, dst, y) + at;
+    if (y < (tc_u32)dst.height) {
+        tc_prefetch_line(from);
+        tc_prefetch_line(from + src.stride);
+    }
     tc_await_previous_kernel();
     if (y >= (tc_u32)dst.height)
         return;
