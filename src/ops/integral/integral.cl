@@ -13,7 +13,7 @@ TC_KERNEL_UP_TO(MAX_THREADS, GROUPS_PER_UNIT)
 tc_integral_sum_tiles(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
 {
     TC_DYNAMIC_SHARED(shared);
-    const tile t = FIND_TILE();
+    const tile t = FIND_TILE(tc_group_x(), CUT_TILES);
     const scanner s = lay_out_runs((TC_LOCAL sum *)shared, plan.slice_channels, t.own_columns);
     tc_await_previous_kernel();
     sum column = 0;
@@ -191,7 +191,9 @@ TC_KERNEL_UP_TO(MAX_THREADS, GROUPS_PER_UNIT)
 tc_integral_write_tiles(PARAMETERS, TC_IMAGES_PARAMETERS(dst) TC_DYNAMIC_SHARED_PARAMETER(shared))
 {
     TC_DYNAMIC_SHARED(shared);
-    const tile t = FIND_TILE();
+    /* Floats go backwards: those that were summed last are still in the cache. */
+    const tile t =
+        FIND_TILE(TC_PIXEL_IS_FLOAT ? tc_groups_x() - 1 - tc_group_x() : tc_group_x(), UNCUT_TILES);
     const scanner s = lay_out_runs((TC_LOCAL sum *)shared, plan.slice_channels, t.columns);
     const tc_view dst = TC_VIEW(dst, t.image);
     tc_await_previous_kernel();

@@ -58,7 +58,7 @@ TC_INLINE tc_u32 words_within(tc_view src, int x)
 TC_KERNEL_FITTING(TC_BYTE_THREADS, 8) tc_integral_sum_byte_tiles(PARAMETERS)
 {
     TC_SHARED sum parts[ROWS * (TC_WARP + 1)], totals[ROWS];
-    const tile t = FIND_TILE();
+    const tile t = FIND_TILE(tc_group_x(), NO_TILES);
     const tc_view src = TC_VIEW(src, t.image);
     const int column = RUN_BYTES * tc_lane(), x = t.x + column - 1, top = WARP_ROWS * tc_warp();
     const int own = TC_CLAMP(t.own_columns - column, 0, RUN_BYTES);

@@ -76,9 +76,12 @@ TC_INLINE int value_of_column(tc_integral_plan plan, int first_channel, int colu
                : -1;
 }
 
-TC_INLINE tile find_tile(PARAMETERS)
+/* Narrow values leave few bytes under way, so the launch that first reads them fetches ahead. */
+typedef enum prefetching { NO_TILES, CUT_TILES, UNCUT_TILES } prefetching;
+
+TC_INLINE tile find_tile(PARAMETERS, int number, prefetching which)
 {
-    const tc_part part = TC_PART(spread, tc_group_x());
+    const tc_part part = TC_PART(spread, number);
     const tc_view src = TC_VIEW(src, part.image);
     const tc_integral_tiling tiling = tiling_of(plan, tilings, part.image);
     const tc_u32 line = (tc_u32)part.index / tiling.strips;
@@ -103,13 +106,19 @@ TC_INLINE tile find_tile(PARAMETERS)
     const tc_s64 column = (tc_s64)(value - plan.channels) * plan.value_bytes;
     t.pixels = value < plan.channels ? 0 : TC_ROW(const tc_u8, src, src, t.y) + column;
     t.stride = src.stride;
+    const int first = TC_MAX(t.x - plan.channels, 0), end = t.x + t.columns - plan.channels;
+    if (!TC_PIXEL_IS_FLOAT && which == (t.is_cut ? CUT_TILES : UNCUT_TILES) &&
+        plan.channels <= TC_SLICE_CHANNELS)
+        tc_prefetch_rows(TC_ROW(const tc_u8, src, src, t.y) + (tc_s64)first * plan.value_bytes,
+                         src.stride, (end - first) * plan.value_bytes, t.rows);
     t.tops = edges + tiling.first_edge + slice * tiling.slice_edges;
     t.sides = t.tops + (tc_s64)tiling.bands * tiling.columns;
     return t;
 }
 
-#define FIND_TILE() \
-    find_tile(src_base, src_views, src_table, plan, tilings, edges, spread_parts, spread_starts)
+#define FIND_TILE(number, which)                                                                 \
+    find_tile(src_base, src_views, src_table, plan, tilings, edges, spread_parts, spread_starts, \
+              number, which)
 
 TC_INLINE scanner lay_out_runs(TC_LOCAL sum *shared, int channels, int columns)
 {
