@@ -28,25 +28,25 @@ typedef struct TC_ALIGNED(16) row_taps {
 
 #if defined(TC_VARIANT_u8)
 
-typedef tc_u32 tap_weight;
+typedef tc_u32 tap_value, tap_weight;
 #define TAP_WEIGHT(weight, tiling) tc_round_small((weight) * (tiling).fixed_one)
 
-TC_INLINE column_sum add_pixel(column_sum sum, tc_u32 pixel, tap_weight weight, bool is_first)
+TC_INLINE void add_pixel(column_sum *sum, tap_value pixel, tap_weight weight, bool is_first)
 {
-    return pixel * weight + (is_first ? 0 : sum);
+    *sum = pixel * weight + (is_first ? 0 : *sum);
 }
 
 #else
 
-typedef tc_real tap_weight;
+typedef tc_real tap_value, tap_weight;
 #define TAP_WEIGHT(weight, tiling) (weight)
 
-TC_INLINE column_sum add_pixel(column_sum sum, tc_pixel pixel, tap_weight weight, bool is_first)
+TC_INLINE void add_pixel(column_sum *sum, tap_value pixel, tap_weight weight, bool is_first)
 {
     if (is_first)
-        return start_sum(pixel, weight);
-    add_tap(&sum, pixel, weight);
-    return sum;
+        *sum = start_sum(pixel, weight);
+    else
+        add_tap(sum, pixel, weight);
 }
 
 #endif
@@ -55,13 +55,13 @@ TC_INLINE column_sum add_pixel(column_sum sum, tc_pixel pixel, tap_weight weight
 TC_INLINE void add_column(TC_GLOBAL const tc_u8 *at, tc_s64 step, int rows, tap_weight weight,
                           bool is_first, column_sum *sums)
 {
-    tc_pixel pixels[ROWS_AT_ONCE];
+    tap_value pixels[ROWS_AT_ONCE];
     TC_UNROLL
     for (int i = 0; i < ROWS_AT_ONCE; i++, at += step)
         pixels[i] = i < rows ? *(TC_GLOBAL const tc_pixel *)at : 0;
     TC_UNROLL
     for (int i = 0; i < ROWS_AT_ONCE; i++)
-        sums[i] = add_pixel(sums[i], pixels[i], weight, is_first);
+        add_pixel(&sums[i], pixels[i], weight, is_first);
 }
 
 typedef struct value_taps {
@@ -72,7 +72,7 @@ typedef struct value_taps {
 TC_INLINE void sum_rows(TC_GLOBAL const tc_u8 *at, tc_s64 step, int rows, value_taps taps,
                         TC_LOCAL tc_real *to)
 {
-    column_sum sums[ROWS_AT_ONCE] = {0};
+    column_sum sums[ROWS_AT_ONCE];
     add_column(at, step, rows, taps.head, true, sums);
     TC_NO_UNROLL
     for (int left = taps.count - 1; left > 0; left--) {
@@ -84,12 +84,17 @@ TC_INLINE void sum_rows(TC_GLOBAL const tc_u8 *at, tc_s64 step, int rows, value_
         to[i * THREADS] = COLUMN_TOTAL(sums[i]);
 }
 
+TC_INLINE tc_u32 pixel_of(tc_u32 value, int channels)
+{
+    return channels == 1 ? value : value / channels;
+}
+
 TC_INLINE void sum_along(TC_GLOBAL const tc_u8 *src_base, tc_view src, tc_resize_tiling tiling,
                          int channels, tile t, TC_LOCAL tc_real *sums)
 {
     const int line = tc_thread() >> t.pitch_bits;
     const tc_u32 value = t.x + TC_MIN(tc_thread() & (tiling.width - 1), t.width - 1);
-    const tc_u32 pixel = channels == 1 ? value : value / channels;
+    const tc_u32 pixel = pixel_of(value, channels);
     const tc_taps exact = tc_taps_of(tiling.plan.x, tc_cell_at(tiling.plan.x, pixel));
     const value_taps taps = {exact.count, channels * TC_PIXEL_BYTES, TAP_WEIGHT(exact.head, tiling),
                              TAP_WEIGHT(exact.middle, tiling), TAP_WEIGHT(exact.tail, tiling)};
@@ -188,14 +193,14 @@ TC_INLINE void sum_down_tile(TC_LOCAL const tc_real *sums, TC_LOCAL const row_ta
     for (int y = line; y < height; y += lines, to += step) {
         run own = sum_run(sums + rows[y].first, runs, tiling.width, rows[y]);
         TC_UNROLL
-        for (int i = 0; !clipped && i < RUN; i++)
-            if (value + i * runs < t.width)
+        for (int i = 0; i < RUN; i++)
+            if (!clipped && value + i * runs < t.width)
                 ((TC_GLOBAL tc_pixel *)to)[i * runs] =
                     tc_finish_whole_cell(own.values[i], scale, plan.bias);
         TC_NO_UNROLL
         for (int at = 0; clipped && value + at < t.width; at += runs) {
             ((TC_GLOBAL tc_pixel *)to)[at] =
-                tc_finish_cell(plan, tc_cell_at(plan.x, (tc_u32)(t.x + value + at) / channels),
+                tc_finish_cell(plan, tc_cell_at(plan.x, pixel_of(t.x + value + at, channels)),
                                tc_cell_at(plan.y, t.y + y), own.values[0] / COLUMN_UNIT(tiling));
             own.values[0] = own.values[1], own.values[1] = own.values[2];
             own.values[2] = own.values[3];
@@ -230,34 +235,44 @@ TC_INLINE row_taps row_taps_at(tc_resize_axis axis, tile t, int row)
     return taps;
 }
 
-#define PARAMETERS                                                               \
-    TC_IMAGES_PARAMETERS(src), TC_IMAGES_PARAMETERS(dst), tc_resize_batch batch, \
-        TC_GLOBAL const tc_resize_tiling *tilings, TC_SPREAD_PARAMETERS(groups)
-
-TC_INLINE void make_tile(PARAMETERS, TC_LOCAL tc_real *sums, TC_LOCAL row_taps *rows)
+/* It pays where the source is not the smaller image, and a tile takes whole pixels of it. */
+TC_INLINE void prefetch_tile(TC_GLOBAL const tc_u8 *src_base, tc_view src, tc_resize_axis x,
+                             int channels, tile t)
 {
-    const tc_part part = TC_PART(groups, tc_group_x());
-    const tc_resize_tiling tiling = tc_tiling_of(batch, tilings, part.image);
-    const tile t = tile_at(tiling, batch.channels, part.index);
-    if (tc_thread() < t.height)
-        rows[tc_thread()] = row_taps_at(tiling.plan.y, t, tc_thread());
-    sum_along(src_base, TC_VIEW(src, part.image), tiling, batch.channels, t, sums);
-    tc_barrier();
-    sum_down_tile(sums, rows, tiling, batch.channels, t, dst_base, TC_VIEW(dst, part.image));
+    const tc_cell left = tc_cell_at(x, pixel_of(t.x, channels)),
+                  right = tc_cell_at(x, pixel_of(t.x + t.width - 1, channels));
+    const int pixel_bytes = channels * TC_PIXEL_BYTES;
+    tc_prefetch_rows(TC_ROW(const tc_u8, src, src, t.first_row) + (tc_s64)left.first * pixel_bytes,
+                     src.stride, (right.first + right.taps - left.first) * pixel_bytes, t.rows);
 }
 
-/* The kernel that is given no lists reads straight from its arguments. */
-#define DEFINE_KERNEL(name, takes_lists)                                                          \
+TC_INLINE void make_tile(TC_GLOBAL const tc_u8 *src_base, tc_view src, TC_GLOBAL tc_u8 *dst_base,
+                         tc_view dst, tc_resize_tiling tiling, int channels, int index,
+                         TC_LOCAL tc_real *sums, TC_LOCAL row_taps *rows)
+{
+    const tile t = tile_at(tiling, channels, index);
+    if (tiling.plan.x.whole > 0 && channels < THREADS)
+        prefetch_tile(src_base, src, tiling.plan.x, channels, t);
+    if (tc_thread() < t.height)
+        rows[tc_thread()] = row_taps_at(tiling.plan.y, t, tc_thread());
+    sum_along(src_base, src, tiling, channels, t, sums);
+    tc_barrier();
+    sum_down_tile(sums, rows, tiling, channels, t, dst_base, dst);
+}
+
+/* Two kernels, so that the usual one reads straight from its arguments. */
+#define DEFINE_KERNEL(name, tiling)                                                               \
     TC_KERNEL_FITTING(THREADS, TC_RESIZE_GROUPS_PER_UNIT)                                         \
-    name(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(sums))                                            \
+    name(TC_IMAGES_PARAMETERS(src), TC_IMAGES_PARAMETERS(dst), tc_resize_batch batch,             \
+         TC_GLOBAL const tc_resize_tiling *tilings,                                               \
+         TC_SPREAD_PARAMETERS(groups) TC_DYNAMIC_SHARED_PARAMETER(sums))                          \
     {                                                                                             \
         TC_DYNAMIC_SHARED(sums);                                                                  \
         TC_SHARED row_taps rows[THREADS];                                                         \
-        if (!takes_lists)                                                                         \
-            batch.listed = src_views.listed = dst_views.listed = 0;                               \
-        make_tile(src_base, src_views, src_table, dst_base, dst_views, dst_table, batch, tilings, \
-                  groups_parts, groups_starts, (TC_LOCAL tc_real *)sums, rows);                   \
+        const tc_part part = TC_PART(groups, tc_group_x());                                       \
+        make_tile(src_base, TC_VIEW(src, part.image), dst_base, TC_VIEW(dst, part.image), tiling, \
+                  batch.channels, part.index, (TC_LOCAL tc_real *)sums, rows);                    \
     }
 
-DEFINE_KERNEL(tc_resize_few_taps, false)
-DEFINE_KERNEL(tc_resize_few_taps_of_list, true)
+DEFINE_KERNEL(tc_resize_few_taps, batch.first)
+DEFINE_KERNEL(tc_resize_few_taps_of_list, tilings[part.image])

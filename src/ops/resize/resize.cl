@@ -79,7 +79,7 @@ TC_INLINE target target_of(TC_IMAGES_PARAMETERS(dst), tc_resize_batch batch,
                            TC_GLOBAL const tc_resize_tiling *tilings, TC_GLOBAL tc_real *piece_sums,
                            int image)
 {
-    const tc_resize_tiling tiling = tc_tiling_of(batch, tilings, image);
+    const tc_resize_tiling tiling = tiling_of(batch, tilings, image);
     const tc_view dst = TC_VIEW(dst, image);
     const target to = {tiling, batch.channels, dst_base + dst.offset, dst.stride,
                        piece_sums + tiling.plan.first_piece};
@@ -155,10 +155,10 @@ TC_INLINE void make_tile(TC_IMAGES_PARAMETERS(src), PARAMETERS, int at_once,
     const tc_part part = TC_PART(groups, tc_group_x());
     /* Two copies, so that the usual one reads straight from the kernel's arguments. */
     if (batch.listed | src_views.listed | dst_views.listed)
-        lay_out_tile(laid_out, tc_tiling_of(batch, tilings, part.image), batch,
+        lay_out_tile(laid_out, src_base, tiling_of(batch, tilings, part.image), batch,
                      TC_VIEW(src, part.image), TC_VIEW(dst, part.image), part);
     else
-        lay_out_tile(laid_out, batch.first, batch, TC_VIEW(src, part.image),
+        lay_out_tile(laid_out, src_base, batch.first, batch, TC_VIEW(src, part.image),
                      TC_VIEW(dst, part.image), part);
     tc_barrier();
     tc_await_previous_kernel();
@@ -231,7 +231,7 @@ TC_KERNEL(THREADS) tc_resize_add_pieces(PARAMETERS)
     TC_SHARED tc_total totals[THREADS];
     tc_await_previous_kernel();
     const tc_part part = TC_PART(groups, tc_group_x());
-    const tc_resize_tiling tiling = tc_tiling_of(batch, tilings, part.image);
+    const tc_resize_tiling tiling = tiling_of(batch, tilings, part.image);
     const tc_view dst = TC_VIEW(dst, part.image);
     const tc_s64 row_values = (tc_s64)dst.width * batch.channels;
     const tc_s64 wanted =

@@ -59,9 +59,8 @@ static tc_status prepare_launch(tile_launcher *self, const tc_program *program, 
 static tc_status launch_few_taps(tile_launcher *self)
 {
     const tc_tiled_batch *batch = self->batch;
-    const bool lists = self->all.listed || batch->src.views.listed || batch->dst.views.listed;
     TC_TRY(prepare_launch(self, &tc_few_taps_program,
-                          lists ? "tc_resize_few_taps_of_list" : "tc_resize_few_taps",
+                          self->all.listed ? "tc_resize_few_taps_of_list" : "tc_resize_few_taps",
                           count_few_taps_groups, batch->few_taps_shared_bytes));
     return TC_LAUNCH(self->call->gpu, &self->launch, TC_IMAGES(batch->src), ARGUMENTS,
                      TC_SPREAD(self->groups));

@@ -42,6 +42,15 @@ typedef struct layout {
     source_rows rows[TC_MAX_TILE_ROWS];
 } layout;
 
+TC_INLINE tc_resize_tiling tiling_of(tc_resize_batch batch,
+                                     TC_GLOBAL const tc_resize_tiling *tilings, int image)
+{
+    if (batch.listed)
+        return tilings[image];
+    batch.first.plan.first_piece = image * batch.sums_per_image;
+    return batch.first;
+}
+
 TC_INLINE tc_u32 slot_of(tc_u32 value)
 {
     return value + value / CHUNK_VALUES;
@@ -70,8 +79,21 @@ TC_INLINE void lay_out_source(TC_LOCAL tile *t, tc_view src, int channels, bool 
     t->singles = TC_MAX(values - first_single - chunks * CHUNK_VALUES, chunks ? singles_before : 0);
 }
 
-TC_INLINE void lay_out_tile(TC_LOCAL layout *out, tc_resize_tiling tiling, tc_resize_batch batch,
-                            tc_view src, tc_view dst, tc_part part)
+/* Skewed rows have fewer loads under way, so they are fetched ahead. */
+TC_INLINE void prefetch_tile(TC_GLOBAL const tc_u8 *src_base, tc_view src, tc_resize_plan plan,
+                             int channels, int x, int y, int width, int height)
+{
+    const tc_cell left = tc_piece_at(plan.x, x), right = tc_piece_at(plan.x, x + width - 1);
+    const tc_cell top = tc_piece_at(plan.y, y), bottom = tc_piece_at(plan.y, y + height - 1);
+    const int pixel_bytes = channels * TC_PIXEL_BYTES;
+    tc_prefetch_rows(TC_ROW(const tc_u8, src, src, top.first) + (tc_s64)left.first * pixel_bytes,
+                     src.stride, (right.first + right.taps - left.first) * pixel_bytes,
+                     bottom.first + bottom.taps - top.first);
+}
+
+TC_INLINE void lay_out_tile(TC_LOCAL layout *out, TC_GLOBAL const tc_u8 *src_base,
+                            tc_resize_tiling tiling, tc_resize_batch batch, tc_view src,
+                            tc_view dst, tc_part part)
 {
     const tc_resize_plan plan = tiling.plan;
     const int channels = batch.channels;
@@ -81,6 +103,8 @@ TC_INLINE void lay_out_tile(TC_LOCAL layout *out, tc_resize_tiling tiling, tc_re
     const int height = TC_MIN(tiling.height, tc_piece_count(plan.y) - y);
     const int first = tc_piece_at(plan.x, x).first * channels;
     const bool skewed = src.stride % TC_CHUNK_BYTES != 0;
+    if (skewed && TC_PIXEL_BYTES < 4)
+        prefetch_tile(src_base, src, plan, channels, x, y, width, height);
     const int skewed_origin = first < SKEW_VALUES ? SKEW_VALUES - CHUNK_VALUES : first;
     const int origin =
         skewed ? skewed_origin

@@ -135,7 +135,7 @@ TC_INLINE tc_total tc_total_pieces(tc_resize_plan plan, tc_cut_cell cut, tc_u32 
     const tc_u32 down = TC_CEIL_DIV((tc_u32)cut.row.taps, (tc_u32)plan.y.piece_taps);
     const tc_real first = *cut.first;
     tc_total total = {0, 0, 0};
-    TC_UNROLL_BY(4)
+    TC_UNROLL_BY(8)
     for (tc_u32 i = start; i < across * down; i += step) {
         const tc_s32 y = (tc_s32)(i / across), x = (tc_s32)(i % across);
         const tc_real sum = cut.first[y * cut.row_step + (tc_s64)x * cut.channels];

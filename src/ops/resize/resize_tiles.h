@@ -45,15 +45,6 @@ typedef struct tc_resize_batch {
     tc_u32 per_channels; /* their small reciprocal */
 } tc_resize_batch;
 
-TC_INLINE tc_resize_tiling tc_tiling_of(tc_resize_batch batch,
-                                        TC_GLOBAL const tc_resize_tiling *tilings, int image)
-{
-    if (batch.listed)
-        return tilings[image];
-    batch.first.plan.first_piece = image * batch.sums_per_image;
-    return batch.first;
-}
-
 /* Shared memory holds a quad of column sums in each slot, with a slot of padding after each chunk
  * to spread them over the banks. */
 #define TC_CHUNK_SLOTS(chunk_values) ((chunk_values) + 1)

@@ -13,6 +13,7 @@
  * this, unless they have so few taps that cutting would cost more. */
 #define ENOUGH_THREADS 49152
 #define NEVER_CUT_TAPS 12
+#define SHORTEST_PIECE_LIMIT 32
 #define PIECES_PER_ADDER 4
 /* A few groups too many for the device finish sooner than half as many that are twice as high. */
 #define BARELY_TWO_WAVES 1.15
@@ -20,13 +21,17 @@
 /* So few tiles leave too few loads under way, unless each thread starts all of its own at once. */
 #define MAX_DEEP_WAVES 1.5
 
-/* few_taps.cl takes cells of up to so many taps across; or more, where rows are too short to be
- * read in chunks. */
-#define FEW_TAPS 3
+/* few_taps.cl takes cells of up to so many taps across, and twice as many down; or more, where
+ * resize.cl cannot read whole chunks. */
+#define FEW_TAPS(value_bytes) ((value_bytes) == 1 ? 4 : 3)
 #define SHORT_ROW_TAPS 6
 #define SHORT_ROW_BYTES 128
+#define WIDE_PIXEL_TAPS 12
 #define MAX_FEW_TAPS_WEIGHT (1 << 20)
-#define ROW_SUM_BYTES 16384
+/* Later taps come from the first cache, which has what shared memory leaves. So integers get twice
+ * this, if an output lies over few bytes of a row. */
+#define ROW_SUM_BYTES 8192
+#define FEW_SOURCE_BYTES 3
 #define LOWEST_FEW_TAPS_TILE 8
 
 static int chunk_values(const tc_tiled_batch *batch)
@@ -57,7 +62,8 @@ static tc_piece_limits limits_down(const tc_image *src)
 {
     const int64_t chunks_each = tc_row_bytes(src) * src->height / TC_CHUNK_BYTES / ENOUGH_THREADS;
     const int uncut = (int)TC_CLAMP(chunks_each, NEVER_CUT_TAPS, TC_MAX_PIECE_TAPS);
-    return (tc_piece_limits){TC_MIN(2 * uncut, TC_MAX_PIECE_TAPS), uncut, TC_QUAD};
+    return (tc_piece_limits){TC_CLAMP(2 * uncut, SHORTEST_PIECE_LIMIT, TC_MAX_PIECE_TAPS), uncut,
+                             TC_QUAD};
 }
 
 /* A stack whose images follow each other like rows, on both sides, is one tall image. Then a group
@@ -147,10 +153,13 @@ static void choose_height(tc_tiled_batch *batch, tc_resize_tiling *tiling, doubl
 
 /* ---- For few_taps.cl ---- */
 
-static bool has_few_taps(const tc_resize_plan *plan, const tc_image *src)
+static bool has_few_taps(const tc_tiled_batch *batch, const tc_resize_plan *plan,
+                         const tc_image *src)
 {
-    const int most = tc_row_bytes(src) <= SHORT_ROW_BYTES ? SHORT_ROW_TAPS : FEW_TAPS;
-    return plan->x.piece_taps <= most && plan->y.piece_taps <= NEVER_CUT_TAPS &&
+    const int most = batch->wide_pixels                     ? WIDE_PIXEL_TAPS
+                     : tc_row_bytes(src) <= SHORT_ROW_BYTES ? SHORT_ROW_TAPS
+                                                            : FEW_TAPS(batch->value_bytes);
+    return plan->x.piece_taps <= most && plan->y.piece_taps <= TC_MIN(2 * most, NEVER_CUT_TAPS) &&
            !tc_has_pieces(*plan);
 }
 
@@ -167,14 +176,17 @@ static void start_few_taps(const tc_tiled_batch *batch, tc_resize_tiling *tiling
  * TC_ROWS_AT_ONCE rows. It takes fewer turns if that leaves no group waiting. */
 static void choose_few_taps_height(tc_tiled_batch *batch, tc_resize_tiling *tiling, double waves)
 {
-    const tc_resize_axis *y = &tiling->plan.y;
+    const tc_resize_axis *x = &tiling->plan.x, *y = &tiling->plan.y;
     const int turn_sums = TC_ROWS_AT_ONCE(batch->value_bytes) * TC_RESIZE_THREADS;
     const int turn_rows = turn_sums >> __builtin_ctz((unsigned)tiling->width);
     const double height = TC_CLAMP(waves * TC_QUAD + 1, LOWEST_FEW_TAPS_TILE, TC_RESIZE_THREADS);
     const int64_t spare = y->unit > 1, wanted = (int64_t)height * y->step + spare * y->unit;
     const size_t turn_bytes = (size_t)turn_sums * batch->real_bytes;
-    int64_t turns = 1;
-    while (turns * turn_rows * y->unit < wanted && (size_t)turns * turn_bytes < ROW_SUM_BYTES)
+    const bool roomy = batch->value_bytes < 4 &&
+                       (int64_t)x->step * batch->value_bytes < (int64_t)x->unit * FEW_SOURCE_BYTES;
+    int64_t turns = y->piece_taps > turn_rows ? 2 : 1;
+    while (turns * turn_rows * y->unit < wanted &&
+           (size_t)turns * turn_bytes < (size_t)ROW_SUM_BYTES << roomy)
         turns++;
     const int64_t room = (turns * turn_rows - spare) * y->unit;
     const int64_t highest = (int64_t)TC_MIN(2 * height, TC_RESIZE_THREADS);
@@ -190,7 +202,7 @@ static void start_tiling(tc_tiled_batch *batch, size_t image, const tc_piece_lim
     tiling->chunks = tiling->adds_quads = 0, tiling->per_values = 0, tiling->adders = 1;
     const tc_piece_limits down = limits_down(src);
     tc_plan_resize(job, image, across, &down, &tiling->plan);
-    tiling->few_taps = has_few_taps(&tiling->plan, src);
+    tiling->few_taps = has_few_taps(batch, &tiling->plan, src);
     if (job->shapes == 1)
         join_stack(batch, &tiling->plan.y);
     if (tiling->few_taps) {
