@@ -208,6 +208,16 @@ def test_stack_equals_its_images(device, size):
     np.testing.assert_array_equal(results, [resize(image, *size, device) for image in images])
 
 
+def test_long_list_of_separate_windows(device):
+    images = [noise((4 + n % 7, 4 + n % 9), np.uint16, n) for n in range(60)]
+    frames = [tercel.to_device(np.zeros((3, 4 + n % 3), np.uint16), device) for n in range(60)]
+    windows = [embedded(image, device, n % 4) for n, image in enumerate(images)]
+    tercel.resize_area(windows, out=[frame[:, 2:] for frame in frames], device=device)
+    for frame, image in zip(frames, images, strict=True):
+        assert_means(np.asarray(frame)[:, 2:], image)
+        assert not np.asarray(frame)[:, :2].any()
+
+
 def test_list_equals_its_images(device, dtype):
     shapes = [(30, 20), (700, 45), (61, 500), (24, 24), (90, 110), (300, 300)]
     images = [noise(shape, dtype, seed) for seed, shape in enumerate(shapes)]

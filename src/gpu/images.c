@@ -6,6 +6,11 @@
 #define IMAGE_ALIGNMENT 16
 #define MAX_GATHER_UNIT 4
 #define GATHER_ROWS_PER_GROUP 8
+/* Larger images repay a command of their own. */
+#define MAX_PACKED_BYTES (1 << 20)
+#define PACKED_BYTES_PER_THREAD 16
+
+extern const tc_program tc_pack_list_program;
 
 static tc_status check_place(tc_gpu *gpu, tc_batch stack)
 {
@@ -117,6 +122,53 @@ static tc_status copy_rows(tc_gpu *gpu, tc_image src, tc_image dst)
     return tc_gpu_gather(gpu, &src, value_bytes * src.channels, value_bytes, &dst);
 }
 
+static int64_t largest_bytes(tc_batch batch)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < tc_batch_shapes(batch); i++)
+        bytes = TC_MAX(bytes, tc_row_bytes(&batch.images[i]) * batch.images[i].height);
+    return bytes;
+}
+
+/* A kernel reaches only the OpenCL buffers among its arguments, so a list takes many launches; but
+ * far fewer than it has images. */
+static tc_status move_small_images(tc_gpu *gpu, tc_batch theirs, const tc_gpu_images *packed,
+                                   bool inward)
+{
+    tc_view *views = tc_cpu_scratch(gpu->cpu, theirs.count, sizeof *views);
+    if (!views)
+        return TC_ERR_MEMORY;
+    for (size_t i = 0; i < theirs.count; i++) {
+        const tc_image image = tc_batch_image(theirs, i);
+        views[i] = (tc_view){tc_gpu_offset(image.pixels), image.stride, (tc_s32)image.width,
+                             (tc_s32)image.height};
+    }
+    tc_buffer table;
+    TC_TRY(tc_gpu_table(gpu, views, theirs.count * sizeof *views, &table));
+    const int64_t group_bytes = (int64_t)gpu->traits.group * PACKED_BYTES_PER_THREAD;
+    tc_launch launch = {.program = &tc_pack_list_program,
+                        .kernel = "tc_pack_list",
+                        .groups = {TC_CEIL_DIV(largest_bytes(theirs), group_bytes)},
+                        .threads = gpu->traits.group};
+    tc_pack_plan plan = {0, theirs.images->channels * (tc_s32)tc_value_bytes(theirs.images->type),
+                         inward};
+    enum { OTHERS = 5 };
+    tc_argument arguments[OTHERS + TC_PACKED_AT_ONCE] = {TC_IMAGES(*packed), TC_SCRATCH(table),
+                                                         TC_VALUE(plan)};
+    for (size_t first = 0; first < theirs.count; first += TC_PACKED_AT_ONCE) {
+        void *bases[TC_PACKED_AT_ONCE];
+        for (size_t i = 0; i < TC_PACKED_AT_ONCE; i++) {
+            const tc_image *image = tc_batch_shape(theirs, TC_MIN(first + i, theirs.count - 1));
+            bases[i] = tc_is_empty(image) ? NULL : tc_gpu_base(image->pixels);
+            arguments[OTHERS + i] = (tc_argument){(const void *)&bases[i], 0};
+        }
+        plan.first_image = (tc_s32)first;
+        launch.groups[1] = (int64_t)TC_MIN(theirs.count - first, TC_PACKED_AT_ONCE);
+        TC_TRY(tc_gpu_launch(gpu, &launch, arguments, TC_COUNT(arguments)));
+    }
+    return TC_OK;
+}
+
 /* Fills the packed copy of the caller's images, or the reverse. */
 static tc_status move_staged(tc_gpu *gpu, tc_batch theirs, const tc_gpu_images *packed, bool inward)
 {
@@ -126,6 +178,8 @@ static tc_status move_staged(tc_gpu *gpu, tc_batch theirs, const tc_gpu_images *
                                     last.offset + last.stride * last.height};
         return inward ? tc_gpu_upload(gpu, &packing) : tc_gpu_download(gpu, &packing);
     }
+    if (theirs.count > 2 && largest_bytes(theirs) <= MAX_PACKED_BYTES)
+        return move_small_images(gpu, theirs, packed, inward);
     for (size_t i = 0; i < theirs.count; i++) {
         const tc_image image = tc_batch_image(theirs, i);
         const tc_image copy =

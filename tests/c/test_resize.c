@@ -81,6 +81,26 @@ TC_TEST(resize_gives_the_means_and_stays_within_its_images)
     return TC_OK;
 }
 
+TC_TEST(resize_takes_a_list_of_separate_buffers)
+{
+    enum { COUNT = 26 };
+    tc_image src[COUNT], dst[COUNT], placed_src[COUNT], placed_dst[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        src[i] = tc_test_noise(t, 3 + i, 2 + i % 3, 1, TC_U8);
+        dst[i] = tc_test_noise(t, 1 + i % 4, 2, 1, TC_U8);
+        TC_TRY(tc_test_on_device(t, &src[i], &placed_src[i]));
+        TC_TRY(tc_test_on_device(t, &dst[i], &placed_dst[i]));
+    }
+    TC_TRY(tc_resize_area_batch(ctx, tc_batch_list(placed_src, COUNT), NULL,
+                                tc_batch_list(placed_dst, COUNT)));
+    for (int i = 0; i < COUNT; i++) {
+        if (!tc_on_host(placed_dst[i].pixels))
+            TC_TRY(tc_copy_image(ctx, &placed_dst[i], &dst[i]));
+        TC_TRY(expect_means(t, &src[i], &dst[i]));
+    }
+    return TC_OK;
+}
+
 TC_FAULT_TEST(resize_survives_faults)
 {
     const tc_image src[] = {tc_test_noise(t, 70, 2, 1, TC_U8), tc_test_noise(t, 2, 1, 1, TC_U8)};
