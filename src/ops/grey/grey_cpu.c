@@ -5,7 +5,7 @@
 
 /* The source is fetched ahead a run at a time, outside the loops that the compiler vectorises. */
 #define RUN_PIXELS INT64_C(64)
-#define LOOKAHEAD_BYTES 2048
+#define LOOKAHEAD_BYTES 8192
 
 /* tc_grey_of_integers for pixels of bytes, one to a lane. */
 TC_INLINE tc_vs32 grey_of_lanes(tc_vu32 pixels, bool red_first)
