@@ -9,8 +9,8 @@ typedef TC_PASTE(tc_v, TC_PIXEL) sum_vector;
 #define LANES (TC_VECTOR_BYTES / TC_PIXEL_BYTES)
 #define WORDS_PER_SUM (TC_PIXEL_BYTES / 4)
 #define MAX_SHUFFLED_CHANNELS TC_MIN(4, LANES)
-#define SOURCE_LOOKAHEAD_BYTES 2048
-#define OUTPUT_LOOKAHEAD_BYTES 2048
+#define SOURCE_LOOKAHEAD_BYTES 4096
+#define OUTPUT_LOOKAHEAD_BYTES 8192
 #define load_sums TC_PASTE(tc_vload_, TC_PIXEL)
 
 /* Terms of integers are worked out in 32 bits, which hold every square. */
