@@ -146,10 +146,13 @@ TC_INLINE reals sum_pairs(const char *row, size_t bytes, const tap_pair *pairs, 
     const tc_vs16 shift = tc_vsplat_s16(TC_PIXEL_BYTES == 2 && !TC_PIXEL_IS_SIGNED ? INT16_MIN : 0);
     tc_vs32 sums = {0};
     TC_UNROLL
-    for (int i = 0; i < count; i++)
-        sums -= tc_vdot2_s16(shift, pairs[i].weights);
+    for (int i = 0; i < MAX_PAIRS; i++)
+        if (i < count)
+            sums -= tc_vdot2_s16(shift, pairs[i].weights);
     TC_UNROLL
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < MAX_PAIRS; i++) {
+        if (i >= count)
+            continue;
         const tc_vu8 taps = tc_vlook_up(row, bytes, pairs[i].offsets, windows, pairs[i].places,
                                         TC_PIXEL_BYTES == 1);
         sums += tc_vdot2_s16((tc_vs16)taps ^ shift, pairs[i].weights);
@@ -161,7 +164,6 @@ TC_INLINE void sum_row(const char *row, size_t bytes, ptrdiff_t ahead,
                        tap_pair pairs[VECTORS_AT_ONCE][MAX_PAIRS], int count, int windows,
                        reals *sums)
 {
-    TC_UNROLL
     for (int at = 0; at < VECTORS_AT_ONCE * windows * TC_VECTOR_BYTES; at += TC_CACHE_LINE)
         tc_prefetch(row, ahead + at);
     TC_UNROLL
@@ -214,7 +216,9 @@ TC_INLINE void make_column(const pair_table *table, const pair_band *b, int vect
         const int own = TC_MIN(vector + v, table->vectors - 1);
         values[v] = value_of_vector(table, own);
         TC_UNROLL
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < MAX_PAIRS; i++) {
+            if (i >= count)
+                continue;
             const tap_pair *entry = &table->entries[(size_t)own * table->pitch + (size_t)i];
             pairs[v][i].places = entry->places, pairs[v][i].weights = entry->weights;
             TC_UNROLL
