@@ -103,7 +103,7 @@ static void choose_width(const tc_tiled_batch *batch, tc_resize_tiling *tiling)
     const int widest = TC_CLAMP(fitting, 1, TC_RESIZE_THREADS / batch->channels);
     const int pixel_bytes = batch->channels * batch->value_bytes;
     int multiple = TC_MAX(SECTOR_BYTES / (pixel_bytes & -pixel_bytes), 1);
-    if (count <= widest || widest % multiple > widest / 4)
+    if (count <= widest || widest % multiple > widest / 5)
         multiple = 1;
     const int64_t across = TC_CEIL_DIV(count, widest - widest % multiple);
     tiling->width = (tc_s32)TC_ROUND_UP(TC_CEIL_DIV(count, across), multiple);
@@ -136,6 +136,12 @@ static int64_t quads_down(const tc_resize_tiling *tiling)
     return TC_CEIL_DIV((int64_t)tc_piece_count(tiling->plan.y), TC_QUAD);
 }
 
+/* Whether tc_resize_tiles has the loads of all of a piece's rows under way together. */
+static bool loads_at_once(const tc_resize_tiling *tiling)
+{
+    return tiling->plan.y.piece_taps <= TC_MIDDLES_AT_ONCE + 2;
+}
+
 /* `waves` is how often tiles of one quad would fill the device. Higher tiles let all groups run at
  * once. If shared memory does not allow that, a few waves end more evenly with lower tiles. */
 static void choose_height(tc_tiled_batch *batch, tc_resize_tiling *tiling, double waves)
@@ -143,8 +149,9 @@ static void choose_height(tc_tiled_batch *batch, tc_resize_tiling *tiling, doubl
     const int quad_bytes = tiling->chunks * chunk_bytes(batch);
     const int64_t room = TC_MIN(SHARED_BYTES / quad_bytes, TC_MAX_TILE_ROWS / TC_QUAD);
     int64_t highest = waves < BARELY_TWO_WAVES || batch->deep ? 1 : (int64_t)ceil(waves);
+    const int64_t lower = loads_at_once(tiling) ? 3 * room / 5 : TC_CEIL_DIV(3 * room, 5);
     if (highest > room)
-        highest = highest < FEW_WAVES * room ? TC_CEIL_DIV(3 * room, 5) : room;
+        highest = highest < FEW_WAVES * room ? lower : room;
     const int64_t down = TC_CEIL_DIV(quads_down(tiling), TC_MAX(highest, 1));
     const int quads = (int)TC_CEIL_DIV(quads_down(tiling), down);
     tiling->height = quads * TC_QUAD;
@@ -240,7 +247,7 @@ tc_status tc_tile_batch(const tc_call *call, tc_tiled_batch *batch)
     const double waves_per_quad = (double)batch->images / (double)job->shapes /
                                   (traits->compute_units * TC_RESIZE_GROUPS_PER_UNIT);
     batch->deep = traits->ptx && type == TC_U8 && quads[0] * waves_per_quad < MAX_DEEP_WAVES &&
-                  batch->tilings[0].plan.y.piece_taps > TC_MIDDLES_AT_ONCE + 2;
+                  !loads_at_once(batch->tilings);
     for (size_t i = 0; i < job->shapes; i++) {
         tc_resize_tiling *tiling = &batch->tilings[i];
         if (tiling->few_taps)
