@@ -43,7 +43,7 @@ TC_API tc_status tc_resize_area_size(const tc_image *src, const tc_resize_option
 TC_API tc_status tc_resize_area(tc_context *ctx, const tc_image *src,
                                 const tc_resize_options *options, const tc_image *dst);
 
-/** tc_resize_area for each image of a batch, in one launch. Sizes may differ on both sides. */
+/** tc_resize_area for each image of a batch. Sizes may differ on both sides. */
 TC_API tc_status tc_resize_area_batch(tc_context *ctx, tc_batch src,
                                       const tc_resize_options *options, tc_batch dst);
 
