@@ -35,6 +35,8 @@ static size_t image_at(const tc_packing *packing, int64_t position)
 static void move_image(const tc_image *image, int64_t begin, int64_t end, char *pinned, bool upload)
 {
     int64_t row_bytes = tc_row_bytes(image);
+    if (row_bytes == 0)
+        return;
     end = TC_MIN(end, row_bytes * image->height);
     if (image->stride == row_bytes)
         row_bytes *= image->height;
