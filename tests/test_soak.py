@@ -11,6 +11,7 @@ import pytest
 
 import tercel
 from support.data import photo
+from support.fp64 import has_fp64
 from support.memory import device_megabytes, resident_megabytes
 
 THREADS = 8
@@ -33,7 +34,8 @@ def jobs_for(device, sizes):
         yield partial(tercel.norm, on_device(colour), kind="l2")
         yield partial(tercel.min_max_loc, grey.astype(np.float32), mask=grey > 100)
         yield partial(tercel.moments, on_device(grey))
-        yield partial(tercel.moments, on_device(np.sqrt(grey, dtype=np.float32)))
+        if has_fp64(device):
+            yield partial(tercel.moments, on_device(np.sqrt(grey, dtype=np.float32)))
         yield partial(tercel.label_moments, grey // 16)
         yield partial(tercel.integral, on_device(grey))
         yield partial(tercel.resize_area, colour, width=width // 2, height=height * 2 // 7)

@@ -6,10 +6,16 @@ import pytest
 import tercel
 
 
-def skip_without_fp64(device):
+def has_fp64(device):
     try:
         tercel.integral(np.zeros((0, 0)), device=device)
     except TypeError as refusal:
         if "fp64" not in str(refusal):
             raise
-        pytest.skip(str(refusal))
+        return False
+    return True
+
+
+def skip_without_fp64(device):
+    if not has_fp64(device):
+        pytest.skip("the device lacks fp64")
