@@ -15,9 +15,9 @@ DOCS = Path(__file__).parents[1] / "docs"
 #: The page's own text ends here.
 MARK = "<!-- bench.publish writes the rest. -->\n"
 CHARTED = {
-    "people 1080p grey": "HOG people, 1080p grey",
-    "people 1080p BGR": "HOG people, 1080p BGR",
-    "extract 1080p": "SURF, 1080p",
+    "HOG people 1080p grey": "HOG people, 1080p grey",
+    "HOG people 1080p BGR": "HOG people, 1080p BGR",
+    "SURF 1080p": "SURF, 1080p",
     "nearest 10000 x 10000 x 64": "Matching, 10,000 x 10,000",
     "integral 4K u8 C1": "Integral, 4K",
     "moments 3840x2160 u8": "Moments, 4K",
@@ -86,9 +86,10 @@ def timed(row: Row | None) -> str:
 
 
 def against(row: Row | None) -> str:
-    if not (row and row.best_peer):
+    if not (row and row.best_peer and row.speedup):
         return ""
-    return f"{row.speedup:.1f}x {row.best_peer.peer.replace(', recorded', '†')}"
+    digits = 2 if row.speedup < 2 else 1
+    return f"{row.speedup:.{digits}f}x {row.best_peer.peer.replace(', recorded', '†')}"
 
 
 def table(columns: list[str], lines: Iterable[list[str]]) -> str:

@@ -77,7 +77,7 @@ def detection(
         call=lambda device, pixels: partial(hog.detect, pixels, stride=stride, device=device),
         check=check,
         peers=cv2_peer(with_cv2, np.atleast_3d(image).shape[2]),
-        recorded=Recorded("cv::cuda", recorded) if recorded else None,
+        recorded=Recorded("OpenCV CUDA", recorded) if recorded else None,
         target=target,
     )
 
@@ -144,7 +144,7 @@ def description(images: Pixels, stacked: bool, target: Target) -> Case:
 
 def all_windows() -> Case:
     case = description(street("street_1080p", 1), False, Target(175))
-    return dataclasses.replace(case, recorded=Recorded("cv::cuda", 351, 334))
+    return dataclasses.replace(case, recorded=Recorded("OpenCV CUDA", 351, 334))
 
 
 def crops(count: int, channels: int) -> Case:
@@ -155,19 +155,19 @@ def crops(count: int, channels: int) -> Case:
 
 
 CASES: dict[str, Callable[[], Case]] = {
-    "people 576p grey": partial(people, "street_576p", 1, 220, 2238),
-    "people 1080p grey": partial(people, "street_1080p", 1, 530, 5315),
-    "people 1080p BGR": partial(people, "street_1080p", 3, 700, 5652),
-    "people 1080p BGRA": partial(people, "street_1080p", 4, 700, 5652),
-    "people 1080p BGR from the host": from_host,
-    "people 16 x 1080p BGR from the host": partial(frames_from_host, 16),
-    "descriptors 1080p grey": all_windows,
-    "descriptors 10000 crops grey": partial(crops, 10_000, 1),
-    "descriptors 10000 crops BGR": partial(crops, 10_000, 3),
-    "people 576p grey, stride 4": partial(other, None, 4),
+    "HOG people 576p grey": partial(people, "street_576p", 1, 220, 2238),
+    "HOG people 1080p grey": partial(people, "street_1080p", 1, 530, 5315),
+    "HOG people 1080p BGR": partial(people, "street_1080p", 3, 700, 5652),
+    "HOG people 1080p BGRA": partial(people, "street_1080p", 4, 700, 5652),
+    "HOG people 1080p BGR from the host": from_host,
+    "HOG people 16 x 1080p BGR from the host": partial(frames_from_host, 16),
+    "HOG descriptors 1080p grey": all_windows,
+    "HOG descriptors 10000 crops grey": partial(crops, 10_000, 1),
+    "HOG descriptors 10000 crops BGR": partial(crops, 10_000, 3),
+    "HOG people 576p grey, stride 4": partial(other, None, 4),
 }
 for label, (options, _) in GEOMETRIES.items():
-    CASES[f"detect 576p grey, {label}"] = partial(other, label, options.get("block_stride", 8))
+    CASES[f"HOG detect 576p grey, {label}"] = partial(other, label, options.get("block_stride", 8))
 
 
 def draw(generator: np.random.Generator) -> tuple[str, Case]:
@@ -177,7 +177,7 @@ def draw(generator: np.random.Generator) -> tuple[str, Case]:
     if generator.random() < 0.25:
         call = max(175 * width * height / LISTED_PIXELS, LEAST_MICROSECONDS / 4)
         target = Target(call, cpu_speedup=CPU_SPEEDUP)
-        return f"descriptors {width}x{height} C{channels}", description(image, False, target)
+        return f"HOG descriptors {width}x{height} C{channels}", description(image, False, target)
     geometry = [None, *GEOMETRIES][generator.integers(len(GEOMETRIES) + 1)]
-    name = f"detect {width}x{height} C{channels}, {geometry or 'people'}, stride {stride}"
+    name = f"HOG detect {width}x{height} C{channels}, {geometry or 'people'}, stride {stride}"
     return name, unlisted(image, geometry, stride, allowance=1)

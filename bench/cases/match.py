@@ -66,7 +66,7 @@ def nearest(queries: int, trains: int, length: int) -> Case:
         waits=False,
         check=check,
         peers={"cv2": peer(with_cv2), "numpy": peer(with_numpy), "torch": peer(with_torch)},
-        recorded=Recorded("cv::cuda", 2055, 2035) if listed else None,
+        recorded=Recorded("OpenCV CUDA", 2055, 2035) if listed else None,
         target=Target(
             call=max(250 * queries * trains * length / LISTED_PRODUCTS, 100), cpu_speedup=2
         ),

@@ -11,7 +11,7 @@ import tercel
 from bench.case import Case, Recorded, Target
 from bench.photos import noise, photo, tiled
 
-PEER = "OpenCV 4.13 CUDA"
+PEER = "OpenCV CUDA"
 STANDARD = tercel.Surf(threshold=400)
 #: A mask or an unaligned sub-image may cost this much more than the plain call.
 ALLOWANCE = 1.2
@@ -98,15 +98,15 @@ def tiles(side: int) -> Case:
 
 
 CASES: dict[str, Callable[[], Case]] = {
-    "extract graf1": partial(plain, "graf1", 210, 831),
-    "extract 1080p": partial(plain, "scene_1080p", 460, 1856),
-    "extract 4K": partial(plain, "scene_4k", 1500, 6016),
-    "detect 1080p": partial(plain, "scene_1080p", 230, 1143, describe=False),
-    "extract 1080p, mask": masked,
-    "extract 1080p, unaligned sub-image": unaligned,
-    "extract 1080p, numpy to numpy": from_host,
-    "extract 1080p, 12 bits": lambda: case(photo("scene_1080p").astype(np.uint16) * 16),
-    "extract 1080p in tiles of 256": partial(tiles, 256),
+    "SURF graf1": partial(plain, "graf1", 210, 831),
+    "SURF 1080p": partial(plain, "scene_1080p", 460, 1856),
+    "SURF 4K": partial(plain, "scene_4k", 1500, 6016),
+    "SURF 1080p, keypoints only": partial(plain, "scene_1080p", 230, 1143, describe=False),
+    "SURF 1080p, mask": masked,
+    "SURF 1080p, unaligned sub-image": unaligned,
+    "SURF 1080p, numpy to numpy": from_host,
+    "SURF 1080p, 12 bits": lambda: case(photo("scene_1080p").astype(np.uint16) * 16),
+    "SURF 1080p in tiles of 256": partial(tiles, 256),
 }
 
 
@@ -123,7 +123,7 @@ def draw(generator: Any) -> tuple[str, Case]:
         extended=bool(generator.integers(2)),
         upright=bool(generator.integers(2)),
     )
-    name = f"extract {content} {width}x{height} {image.dtype}{'' if mask is None else ', mask'}"
+    name = f"SURF {content} {width}x{height} {image.dtype}{'' if mask is None else ', mask'}"
     name += f", threshold {surf.threshold:g}, {surf.octaves} octaves of {surf.layers}"
     name += ", extended" * surf.extended + ", upright" * surf.upright
     return name, case(image, mask, surf=surf, target=implied_target(surf, image, mask))
