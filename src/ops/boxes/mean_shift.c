@@ -1,13 +1,10 @@
-/* Mean shift over position and the logarithm of scale (Dalal, 2006), as OpenCV's HOG does it.
- *
- * A point's bandwidth grows with its scale. In the trees, a point is the rectangle that has its
- * position and its two bandwidths. */
+/* Mean shift over position and the logarithm of scale (Dalal, 2006), as OpenCV's HOG does it. */
 #include "core/sort.h"
+#include "ops/boxes/density.h"
 #include "ops/boxes/grouping.h"
 
 #define BANDWIDTH_X 8
 #define BANDWIDTH_Y 16
-#define BANDWIDTH_Z 0.26236426446749106 /* ln 1.3 */
 #define MAX_STEPS 101
 #define SETTLED 1e-5 /* a squared distance, in bandwidths, as are the reaches */
 
@@ -20,23 +17,19 @@
 
 #define POINTS_PER_THREAD 16
 
-typedef struct point {
-    double x, y, z, weight;
-} point;
+typedef tc_weighted_point point;
 
-typedef struct density {
+typedef struct ascent {
     const point *hits;
-    tc_box_tree tree;
     size_t count;
-    double reach;
-    uint32_t *found; /* `count` for each thread */
+    tc_density density;
+    tc_density_stepper step;
     point *ends;
-} density;
+} ascent;
 
 typedef struct vicinity {
     const point *points;
     point of;
-    double reach;
 } vicinity;
 
 static double square(double value)
@@ -53,19 +46,7 @@ static tc_rectangle rectangle_of(point p)
 static double distance(point to, point from, const tc_rectangle *rectangle)
 {
     return square((to.x - from.x) / rectangle->width) +
-           square((to.y - from.y) / rectangle->height) + square((to.z - from.z) / BANDWIDTH_Z);
-}
-
-/* Whether a point's kernel reaches the query. */
-static bool reaches(const void *query, const tc_rectangle *low, const tc_rectangle *high,
-                    size_t index)
-{
-    const vicinity *q = query;
-    if (index != TC_SEVERAL_RECTANGLES)
-        return distance(q->of, q->points[index], low) < q->reach;
-    return square(tc_gap(q->of.x, low->x, high->x) / high->width) +
-               square(tc_gap(q->of.y, low->y, high->y) / high->height) <
-           q->reach;
+           square((to.y - from.y) / rectangle->height) + square((to.z - from.z) / TC_BANDWIDTH_Z);
 }
 
 /* Whether a point is within the query's own bandwidth. */
@@ -75,31 +56,9 @@ static bool is_near(const void *query, const tc_rectangle *low, const tc_rectang
     const vicinity *q = query;
     const tc_rectangle own = rectangle_of(q->of);
     if (index != TC_SEVERAL_RECTANGLES)
-        return distance(q->points[index], q->of, &own) < q->reach;
+        return distance(q->points[index], q->of, &own) < 1;
     return tc_gap(own.x, low->x, high->x) < own.width &&
            tc_gap(own.y, low->y, high->y) < own.height;
-}
-
-/* Where one step takes `from`, with the density at `from` as its weight. */
-static point step(const density *field, point from, uint32_t *found)
-{
-    const vicinity query = {field->hits, from, field->reach};
-    const size_t count = tc_search_box_tree(&field->tree, reaches, &query, false, found);
-    point pull = {0}, mass = {0};
-    for (size_t i = 0; i < count; i++) {
-        const point hit = field->hits[found[i]];
-        const tc_rectangle *band = &field->tree.rectangles[found[i]];
-        const double kernel = hit.weight * exp(-distance(from, hit, band) / 2) /
-                              sqrt(band->width + band->height + BANDWIDTH_Z);
-        pull.x += kernel * (hit.x / band->width);
-        pull.y += kernel * (hit.y / band->height);
-        pull.z += kernel * (hit.z / BANDWIDTH_Z);
-        mass.x += kernel / band->width;
-        mass.y += kernel / band->height;
-        mass.z += kernel / BANDWIDTH_Z;
-        mass.weight += kernel;
-    }
-    return (point){pull.x / mass.x, pull.y / mass.y, pull.z / mass.z, mass.weight};
 }
 
 /* Scores of both signs can cancel, and send a point anywhere. */
@@ -110,13 +69,13 @@ static bool is_lost(point p)
 
 static void climb(void *argument, size_t index, int worker)
 {
-    const density *field = argument;
-    uint32_t *found = field->found + (size_t)worker * field->count;
+    (void)worker;
+    const ascent *field = argument;
     point at = field->hits[index];
     for (int steps = 0; steps < MAX_STEPS && !is_lost(at); steps++) {
         const point from = at;
         const tc_rectangle band = rectangle_of(from);
-        at = step(field, from, found);
+        at = field->step(&field->density, from);
         if (steps > 0 && distance(at, from, &band) <= SETTLED)
             break;
     }
@@ -133,9 +92,43 @@ static tc_status index_points(tc_cpu *cpu, const point *points, size_t count, tc
     return tc_build_box_tree(cpu, rectangles, count, tree);
 }
 
+/* The operations are in OpenCV's order, since a lone hit's box depends on their last bits. */
+static void place_hit(tc_density_leaf *leaf, size_t place, point hit, const tc_rectangle *band)
+{
+    leaf->x[place] = hit.x;
+    leaf->y[place] = hit.y;
+    leaf->z[place] = hit.z;
+    leaf->per_width[place] = 1 / band->width;
+    leaf->per_height[place] = 1 / band->height;
+    const double peak = hit.weight / sqrt(band->width + band->height + TC_BANDWIDTH_Z);
+    const double position[] = {hit.x, hit.y, hit.z};
+    const double bandwidth[] = {band->width, band->height, TC_BANDWIDTH_Z};
+    for (size_t axis = 0; axis < TC_COUNT(position); axis++) {
+        leaf->peaks[TC_PULL_X + axis][place] = peak * (position[axis] / bandwidth[axis]);
+        leaf->peaks[TC_MASS_X + axis][place] = peak / bandwidth[axis];
+    }
+    leaf->peaks[TC_DENSITY][place] = peak;
+}
+
+static tc_status build_density(tc_cpu *cpu, const point *hits, size_t count, tc_density *density)
+{
+    const size_t leaves = TC_CEIL_DIV(count, TC_BOX_LEAF_SIZE);
+    TC_TRY(index_points(cpu, hits, count, &density->tree));
+    density->leaves = tc_box_scratch(cpu, leaves, sizeof *density->leaves);
+    if (!density->leaves)
+        return TC_ERR_MEMORY;
+    memset(density->leaves, 0, leaves * sizeof *density->leaves);
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t hit = density->tree.members[i];
+        place_hit(&density->leaves[i / TC_BOX_LEAF_SIZE], i % TC_BOX_LEAF_SIZE, hits[hit],
+                  &density->tree.rectangles[hit]);
+    }
+    return TC_OK;
+}
+
 static uint64_t cell_of(point p)
 {
-    const double layer = floor(p.z / BANDWIDTH_Z), scale = exp(layer * BANDWIDTH_Z);
+    const double layer = floor(p.z / TC_BANDWIDTH_Z), scale = exp(layer * TC_BANDWIDTH_Z);
     const uint64_t mask = (UINT64_C(1) << CELL_BITS) - 1;
     const uint64_t column = (uint64_t)(int64_t)floor(p.x / (BANDWIDTH_X * scale)) & mask;
     const uint64_t row = (uint64_t)(int64_t)floor(p.y / (BANDWIDTH_Y * scale)) & mask;
@@ -143,7 +136,7 @@ static uint64_t cell_of(point p)
 }
 
 /* Replaces the hits of each cell by one point at their centre, with their total weight. */
-static tc_status pool_hits(tc_cpu *cpu, density *field)
+static tc_status pool_hits(tc_cpu *cpu, ascent *field)
 {
     const size_t count = field->count;
     tc_keyed *order = tc_box_scratch(cpu, 2 * count, sizeof *order);
@@ -164,7 +157,7 @@ static tc_status pool_hits(tc_cpu *cpu, density *field)
         pools[field->count++] = (point){sum.x / hits, sum.y / hits, sum.z / hits, sum.weight};
     }
     field->hits = pools;
-    field->reach = POOLED_REACH;
+    field->density.reach = POOLED_REACH;
     return TC_OK;
 }
 
@@ -178,7 +171,7 @@ static tc_box box_of(point mode, double weight, const tc_box_origins *origins)
 }
 
 /* In the order of the hits, an end is a mode unless it is near an earlier mode. */
-static tc_status list_modes(tc_cpu *cpu, const density *field, double threshold,
+static tc_status list_modes(tc_cpu *cpu, const ascent *field, double threshold,
                             const tc_box_origins *origins, tc_box *boxes, size_t *count)
 {
     point *ends = field->ends;
@@ -188,14 +181,17 @@ static tc_status list_modes(tc_cpu *cpu, const density *field, double threshold,
             ends[end_count++] = ends[i];
     tc_box_tree tree;
     TC_TRY(index_points(cpu, ends, end_count, &tree));
+    uint32_t *claimed = tc_box_scratch(cpu, end_count, sizeof *claimed);
+    if (!claimed)
+        return TC_ERR_MEMORY;
     *count = 0;
     for (size_t i = 0; i < end_count; i++) {
         if (isnan(ends[i].weight)) /* the mark of an end that a mode has claimed */
             continue;
-        const vicinity query = {ends, ends[i], 1};
-        for (size_t n = tc_search_box_tree(&tree, is_near, &query, true, field->found); n > 0; n--)
-            ends[field->found[n - 1]].weight = NAN;
-        const double weight = step(field, ends[i], field->found).weight;
+        const vicinity query = {ends, ends[i]};
+        for (size_t n = tc_search_box_tree(&tree, is_near, &query, true, claimed); n > 0; n--)
+            ends[claimed[n - 1]].weight = NAN;
+        const double weight = field->step(&field->density, ends[i]).weight;
         if (weight > threshold)
             boxes[(*count)++] = box_of(ends[i], weight, origins);
     }
@@ -212,15 +208,17 @@ tc_status tc_shift_boxes_to_modes(tc_cpu *cpu, double threshold, const tc_box_or
         hits[i] = (point){rint(boxes[i].x + boxes[i].width / 2.0),
                           rint(boxes[i].y + boxes[i].height / 2.0), log(origins->scales[i]),
                           boxes[i].score};
-    density field = {.hits = hits, .count = *count, .reach = EXACT_REACH};
+    ascent field = {.hits = hits,
+                    .count = *count,
+                    .density.reach = EXACT_REACH,
+                    .step = *TC_ISA_PICK(cpu->isa, tc_step_in_density)};
     if (field.count > MOST_EXACT_HITS)
         TC_TRY(pool_hits(cpu, &field));
-    TC_TRY(index_points(cpu, field.hits, field.count, &field.tree));
+    TC_TRY(build_density(cpu, field.hits, field.count, &field.density));
 
     const int threads = tc_cpu_threads_for(cpu, (double)field.count, POINTS_PER_THREAD);
-    field.found = tc_box_scratch(cpu, (size_t)threads * field.count, sizeof *field.found);
     field.ends = tc_box_scratch(cpu, field.count, sizeof *field.ends);
-    if (!field.found || !field.ends)
+    if (!field.ends)
         return TC_ERR_MEMORY;
     tc_parallel_for(threads, field.count, climb, &field);
     return list_modes(cpu, &field, threshold, origins, boxes, count);

@@ -55,6 +55,31 @@ void *tc_box_scratch(tc_cpu *cpu, size_t count, size_t item_bytes);
 tc_status tc_build_box_tree(tc_cpu *cpu, const tc_rectangle *rectangles, size_t count,
                             tc_box_tree *tree);
 
+/* The next sibling of a node, or of its nearest ancestor that has one; else the root. */
+TC_INLINE size_t tc_next_box_branch(size_t node)
+{
+    return (node + 1) >> __builtin_ctzll(node + 1);
+}
+
+/* The next leaf whose bounds pass the test. 0 comes before the first leaf, and after the last. */
+TC_INLINE size_t tc_next_box_leaf(const tc_box_tree *tree, size_t previous, tc_rectangle_test *test,
+                                  const void *query)
+{
+    size_t node = tc_next_box_branch(previous);
+    if (node == 1 && previous > 0)
+        return 0;
+    do {
+        const tc_box_node *here = &tree->nodes[node];
+        if (here->remaining == 0 || !test(query, &here->low, &here->high, TC_SEVERAL_RECTANGLES))
+            node = tc_next_box_branch(node);
+        else if (node < tree->leaves)
+            node *= 2;
+        else
+            return node;
+    } while (node > 1);
+    return 0;
+}
+
 TC_INLINE size_t tc_search_box_leaf(const tc_box_tree *tree, size_t node, tc_rectangle_test *test,
                                     const void *query, bool take, uint32_t *found)
 {
@@ -78,20 +103,9 @@ TC_INLINE size_t tc_search_box_leaf(const tc_box_tree *tree, size_t node, tc_rec
 TC_INLINE size_t tc_search_box_tree(const tc_box_tree *tree, tc_rectangle_test *test,
                                     const void *query, bool take, uint32_t *found)
 {
-    size_t count = 0, node = 1;
-    do {
-        const tc_box_node *here = &tree->nodes[node];
-        if (here->remaining > 0 && test(query, &here->low, &here->high, TC_SEVERAL_RECTANGLES)) {
-            if (node < tree->leaves) {
-                node *= 2;
-                continue;
-            }
-            count += tc_search_box_leaf(tree, node, test, query, take, found + count);
-        }
-        /* On to the next sibling, of this node or of its nearest ancestor that has one. */
-        node++;
-        node >>= __builtin_ctzll(node);
-    } while (node > 1);
+    size_t count = 0;
+    for (size_t node = 0; (node = tc_next_box_leaf(tree, node, test, query));)
+        count += tc_search_box_leaf(tree, node, test, query, take, found + count);
     return count;
 }
 
