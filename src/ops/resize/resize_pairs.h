@@ -97,9 +97,9 @@ static bool weigh_pair(pair_table *table, const lane_taps *taps, int index, tap_
     left -= origins, right -= origins;
     for (int part = 0; part < TC_LOOKUP_PARTS; part++)
         pair->offsets[part] = origins[part * PART_LANES] * TC_PIXEL_BYTES;
-    pair->places =
-        (tc_vu8)(TC_PIXEL_BYTES == 1 ? (left | right << 16) + (int)(TC_LOOKUP_ZERO * 0x01000100u)
-                                     : (left | right << 16) * 0x202 + 0x01000100);
+    const tc_vu32 columns = (tc_vu32)left | (tc_vu32)right << 16;
+    pair->places = (tc_vu8)(TC_PIXEL_BYTES == 1 ? columns + TC_LOOKUP_ZERO * 0x01000100u
+                                                : columns * 0x202 + 0x01000100);
     pair->weights = (tc_vs16)(left_weight | right_weight << 16);
     return !tc_vmask_bits_32(right >= table->windows * window);
 }
