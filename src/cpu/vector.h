@@ -430,19 +430,6 @@ TC_INLINE void tc_vstore_s32_as_u8(void *to, tc_vs32 v)
     memcpy(to, &bytes, TC_LANES_32);
 }
 
-/* Stores TC_LANES_16 bytes: the lanes, which must be in 0..255. */
-TC_INLINE void tc_vstore_u16_as_u8(void *to, tc_vu16 v)
-{
-#if TC_X86_LEVEL == 2
-    const __m128i bytes = _mm_packus_epi16(_mm256_castsi256_si128((__m256i)v),
-                                           _mm256_extracti128_si256((__m256i)v, 1));
-#else
-    typedef tc_u8 narrow __attribute__((vector_size(TC_LANES_16)));
-    const narrow bytes = __builtin_convertvector(v, narrow);
-#endif
-    memcpy(to, &bytes, TC_LANES_16);
-}
-
 /* Lane i is the product of the low 32 bits of a[i] and of b[i]. */
 TC_INLINE tc_vu64 tc_vmultiply_low_u32(tc_vu64 a, tc_vu64 b)
 {
