@@ -60,7 +60,7 @@ TC_INLINE void tc_merge_threads(const tc_team *team, tc_rule rule)
     int log2_live = team->plan.log2_threads;
     tc_barrier();
 #if TC_PTX
-    /* A large image's result waits for this twice, so it is compiled for each rule. */
+    /* A large image's result waits for this, so it is compiled for each rule. */
     if (1 << log2_live == TC_TEAMS_GROUP) {
         if (rule == TC_KEEP_GREATEST)
             tc_merge_whole_group(team, TC_KEEP_GREATEST);
