@@ -36,8 +36,8 @@ class Job:
 
     #: Takes the image and the device.
     python: Callable[[Any, str], Call]
-    #: Takes the image, and cv2 or tercel.cv.
-    as_cv2: Callable[[Pixels, Any], Call]
+    #: Takes the image, and cv2 or tercel.cv. None if that cannot do the job.
+    as_cv2: Callable[[Pixels, Any], Call | None]
     command: tuple[str, ...] = ()
     waits: bool = True
     one_pass: bool = True
@@ -61,14 +61,18 @@ def integral(image: Any, device: str) -> Call:
     return partial(tercel.integral, image, out=tercel.integral(image), device=device)
 
 
-def people_as_cv2(image: Pixels, module: Any) -> Call:
+def people_as_cv2(image: Pixels, module: Any) -> Call | None:
+    # cv2 has no HOG since version 5, and reads outside an image that is smaller than the window.
+    if not hasattr(module, "HOGDescriptor") or min(image.shape) < 128:
+        return None
     hog = module.HOGDescriptor()
     hog.setSVMDetector(hog.getDefaultPeopleDetector())
-    # cv2 reads outside an image that is smaller than the window.
-    return partial(hog.detectMultiScale, image) if min(image.shape) >= 128 else module.absent
+    return partial(hog.detectMultiScale, image)
 
 
-def surf_as_cv2(image: Pixels, module: Any) -> Call:
+def surf_as_cv2(image: Pixels, module: Any) -> Call | None:
+    if not hasattr(module, "xfeatures2d"):
+        return None
     return partial(module.xfeatures2d.SURF_create().detectAndCompute, image, None)
 
 
@@ -104,11 +108,8 @@ def time_in_c(name: str, image: Pixels, device: str, copies: int, calls: float) 
 
 
 def time_as_cv2(job: Job, images: list[Pixels], module: Any, seconds: float) -> float | None:
-    try:
-        calls = [job.as_cv2(image, module) for image in images]
-    except AttributeError:  # cv2 has no SURF, nor HOG since version 5
-        return None
-    return time_calls(calls, None, seconds)
+    calls = [call for image in images if (call := job.as_cv2(image, module))]
+    return time_calls(calls, None, seconds) if calls else None
 
 
 def time_in_tool(job: Job, image: Pixels, device: str) -> float | None:
