@@ -19,10 +19,10 @@ CHARTED = {
     "HOG people 1080p BGR": "HOG people, 1080p BGR",
     "SURF 1080p": "SURF, 1080p",
     "nearest 10000 x 10000 x 64": "Matching, 10,000 x 10,000",
-    "integral 4K u8 C1": "Integral, 4K",
-    "moments 3840x2160 u8": "Moments, 4K",
-    "min-max 3840x2160 u8": "Min-max, 4K",
-    "resize 4K u8 C1 to 1000x563": "Area resize, 4K to 1000 x 563",
+    "integral 4K u8": "Integral, 4K",
+    "moments 4K u8": "Moments, 4K",
+    "min-max 4K u8": "Min-max, 4K",
+    "resize 4K u8 to 1000x563": "Area resize, 4K to 1000 x 563",
 }
 Cases = dict[str, dict[str, Row]]
 

@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,11 +11,12 @@ import numpy as np
 import tercel
 from bench import npp
 from bench.case import Case, Recorded, one_pass_target
-from bench.pictures import Pictures, draw_pictures, transform
+from bench.images import Images, draw_images
+from bench.one_pass import transform
 
 RECORDED = {
-    Pictures(): Recorded("OpenCV CUDA", 228.1, 222.0),
-    Pictures(1920, 1080): Recorded("NPP", 83.2, 76.3),
+    Images(): Recorded("OpenCV CUDA", 228.1, 222.0),
+    Images(1920, 1080): Recorded("NPP", 83.2, 76.3),
 }
 
 
@@ -42,13 +42,10 @@ def _check(image: Any, table: Any) -> None:
     )
 
 
-def integral(source: Pictures) -> Case:
-    fits = source.width * source.height * 255 < 2**31
-    entry = "f64" if source.type != "u8" else "s32" if fits else "s64"
+def integral(source: Images) -> Case:
     return transform(
         tercel.integral,
         source,
-        replace(source, width=source.width + 1, height=source.height + 1, type=entry),
         check=_check,
         target=partial(one_pass_target, factor=1.5, fixed=10, wait=7, cpu_limits=1.2),
         peers={"cv2": _opencv, "npp": _npp, "torch": _cumulative_sums, "cupy": _cumulative_sums},
@@ -57,17 +54,17 @@ def integral(source: Pictures) -> Case:
 
 
 ROWS = [
-    Pictures(),
-    Pictures(1920, 1080),
-    Pictures(1920, 1080, channels=3),
-    Pictures(type="f32"),
-    Pictures(64, 64),
-    Pictures(64, 64, count=4096),
+    Images(),
+    Images(1920, 1080),
+    Images(1920, 1080, channels=3),
+    Images(type="f32"),
+    Images(64, 64),
+    Images(64, 64, count=4096),
 ]
 CASES: dict[str, Callable[[], Case]] = {f"integral {row}": partial(integral, row) for row in ROWS}
 
 
 def draw(generator: Any) -> tuple[str, Case]:
-    types = ("u8", "u8", "u16", "s16", "f32", "f64")
-    source = draw_pictures(generator, types, (1, 1, 1, 2, 3, 4, 6), 2**23)
+    types = ("u8", "u16", "s16", "f32", "f64")
+    source = draw_images(generator, types, (1, 1, 1, 2, 3, 4, 6), most_bytes=2**25)
     return f"integral {source}", integral(source)

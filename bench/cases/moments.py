@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 
 import tercel
 from bench.case import Binder, Case, Recorded, Target, one_pass_target
-from bench.measurements import TYPES, Images, draw_images, measurement
+from bench.images import TYPES, Images, draw_images
+from bench.one_pass import measurement
 from bench.photos import noise
 
 TARGET = partial(one_pass_target, factor=1.3, fixed=6, wait=5, cpu_limits=1.5)
 RECORDED = {
-    "moments 1920x1080 u8": Recorded("OpenCV CUDA", 38.8, 26.1),
-    "moments 3840x2160 u8": Recorded("OpenCV CUDA", 56.2, 44.6),
-    "moments 3840x2160 u8 binary": Recorded("OpenCV CUDA", 56.2, 44.3),
-    "moments 3840x2160 f32": Recorded("OpenCV CUDA", 67.4, 54.4),
+    "moments 1080p u8": Recorded("OpenCV CUDA", 38.8, 26.1),
+    "moments 4K u8": Recorded("OpenCV CUDA", 56.2, 44.6),
+    "moments 4K u8 binary": Recorded("OpenCV CUDA", 56.2, 44.3),
+    "moments 4K f32": Recorded("OpenCV CUDA", 67.4, 54.4),
     "moments 16384x16384 u8": Recorded("OpenCV CUDA", 345.0, 329.3),
 }
 
@@ -54,9 +55,7 @@ def moments(images: Images, binary: bool = False) -> Case:
 
     peers: dict[str, Binder] = {}
     if not images.mask:
-        peers["cv2"] = images.in_turn(lambda _, a, __: partial(cv2.moments, a, binary))
-        if not images.count:
-            peers["cv2-opencl"] = peers["cv2"]
+        peers["cv2"] = peers["cv2-opencl"] = lambda _, a, __: partial(cv2.moments, a, binary)
     recorded = RECORDED.get(moments_name(images, binary))
     return measurement(
         images, inputs, (31,), bind, TARGET, check=check, peers=peers, recorded=recorded
@@ -151,5 +150,6 @@ def draw_labels(generator: Any) -> tuple[str, Case]:
 def draw(generator: Any) -> tuple[str, Case]:
     if generator.random() < 0.25:
         return draw_labels(generator)
-    images, binary = draw_images(generator, (1,)), generator.random() < 0.3
+    images = draw_images(generator, list(TYPES), (1,), masked=True)
+    binary = generator.random() < 0.3
     return moments_name(images, binary), moments(images, binary)

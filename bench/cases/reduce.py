@@ -10,8 +10,9 @@ import numpy as np
 
 import tercel
 from bench import npp
-from bench.case import Case, Recorded, one_pass_target
-from bench.measurements import TYPES, Images, draw_images, measurement
+from bench.case import Binder, Case, Recorded, one_pass_target
+from bench.images import TYPES, Images, draw_images
+from bench.one_pass import measurement
 
 CV2_KINDS = {"inf": cv2.NORM_INF, "l1": cv2.NORM_L1, "l2": cv2.NORM_L2}
 ORDERS = {"inf": np.inf, "l1": 1, "l2": 2}
@@ -19,11 +20,11 @@ NPP_TYPES = {"u8": "8u", "u16": "16u", "s16": "16s", "f32": "32f"}
 
 TARGET = partial(one_pass_target, factor=1.1, fixed=5, wait=5, cpu_limits=1.1)
 RECORDED = {
-    "min-max 1920x1080 u8": Recorded("CV-CUDA", 32.6, 15.0),
-    "norm l1 1920x1080 u8": Recorded("OpenCV CUDA", 21.4, 8.9),
-    "norm l1 3840x2160 u8": Recorded("OpenCV CUDA", 30.5, 14.6),
-    "min-max 3840x2160 u8": Recorded("CV-CUDA", 40.8, 21.5),
-    "min-max 3840x2160 u8 random mask": Recorded("OpenCV CUDA", 102.2, 92.6),
+    "min-max 1080p u8": Recorded("CV-CUDA", 32.6, 15.0),
+    "norm l1 1080p u8": Recorded("OpenCV CUDA", 21.4, 8.9),
+    "norm l1 4K u8": Recorded("OpenCV CUDA", 30.5, 14.6),
+    "min-max 4K u8": Recorded("CV-CUDA", 40.8, 21.5),
+    "min-max 4K u8 random mask": Recorded("OpenCV CUDA", 102.2, 92.6),
     "norm inf 16384x16384 u8 random mask": Recorded("NPP", 448.3, 440.0),
 }
 
@@ -59,13 +60,11 @@ def norm(images: Images, kind: Any, difference: bool = False) -> Case:
             a, b = (x if x is None else x.astype(np.float64) for x in (a, b))
         np.testing.assert_allclose(np.ravel(result)[-1], cv2_norm(kind, "", a, b, mask)(), 1e-5)
 
-    peers = {"cv2": images.in_turn(partial(cv2_norm, kind))}
-    if not images.count:
-        peers["cv2-opencl"] = peers["cv2"]
-        if images.channels == 1:
-            peers["npp"] = partial(npp_norm, images, kind)
-        if not difference and not images.mask:
-            peers["torch"] = partial(torch_norm, kind)
+    peers: dict[str, Binder] = dict.fromkeys(("cv2", "cv2-opencl"), partial(cv2_norm, kind))
+    if images.channels == 1:
+        peers["npp"] = partial(npp_norm, images, kind)
+    if not difference and not images.mask:
+        peers["torch"] = partial(torch_norm, kind)
     recorded = RECORDED.get(norm_name(images, kind, difference))
     return measurement(
         images, inputs, (), bind, TARGET, check=check, peers=peers, recorded=recorded
@@ -85,11 +84,10 @@ def min_max(images: Images) -> Case:
         expected = cv2.minMaxLoc(*map(images.last, inputs))
         np.testing.assert_array_equal(np.hstack(found), np.hstack(expected))
 
-    peers = {"cv2": images.in_turn(lambda _, *arrays: partial(cv2.minMaxLoc, *arrays))}
-    if not images.count:
-        peers["cv2-opencl"] = peers["cv2"]
-        if not images.mask:
-            peers["torch"] = peers["cupy"] = lambda _, a, __: lambda: (a.argmin(), a.argmax())
+    peers: dict[str, Binder] = {}
+    peers["cv2"] = peers["cv2-opencl"] = lambda _, *arrays: partial(cv2.minMaxLoc, *arrays)
+    if not images.mask:
+        peers["torch"] = peers["cupy"] = lambda _, a, __: lambda: (a.argmin(), a.argmax())
     recorded = RECORDED.get(f"min-max {images}")
     return measurement(
         images, inputs, (4,), bind, TARGET, check=check, peers=peers, recorded=recorded
@@ -111,6 +109,7 @@ NORMS: list[tuple[Any, ...]] = [
     (Images(16384, 16384, mask="random"), "inf"),
     (Images(16384, 16384, "f32"), "inf"),
     (Images(64, 64, count=4096), "l2"),
+    (Images(96, 96, count=4096, mixed=True), "l2"),
     (Images(64, 64), "l2"),
 ]
 SEARCHES = [
@@ -133,7 +132,8 @@ CASES: dict[str, Callable[[], Case]] = {
 def draw(generator: Any) -> tuple[str, Case]:
     kind = generator.choice([None, *CV2_KINDS])
     if not kind:
-        images = draw_images(generator, (1,))
+        images = draw_images(generator, list(TYPES), (1,), masked=True)
         return f"min-max {images}", min_max(images)
-    images, difference = draw_images(generator, (1, 1, 2, 3, 4)), generator.random() < 0.4
+    images = draw_images(generator, list(TYPES), (1, 1, 2, 3, 4), masked=True)
+    difference = generator.random() < 0.4
     return norm_name(images, kind, difference), norm(images, kind, difference)

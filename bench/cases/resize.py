@@ -12,24 +12,23 @@ import numpy as np
 import tercel
 from bench import npp
 from bench.case import Case, Recorded, Target, one_pass_target
-from bench.photos import noise
-from bench.pictures import Pictures, draw_pictures, transform
-from bench.warm import warmed
+from bench.images import Images, draw_images
+from bench.one_pass import transform
 
 Size = tuple[int, int]
 NPP_TYPES = {"uint8": "8u", "uint16": "16u", "int16": "16s", "float32": "32f", "float64": "64f"}
 NPPI_INTER_SUPER = 8
 CHANNELS = (1, 1, 1, 2, 3, 3, 4, 6)
 RECORDED = {
-    "resize 4K u8 C1 to 1920x1080": Recorded("OpenCV CUDA", 23.2, 16.4),
+    "resize 4K u8 to 1920x1080": Recorded("OpenCV CUDA", 23.2, 16.4),
     "resize 4K u8 C3 to 1920x1080": Recorded("OpenCV CUDA", 26.6, 19.7),
-    "resize 4K u8 C1 to 1280x720": Recorded("OpenCV CUDA", 19.3, 12.4),
+    "resize 4K u8 to 1280x720": Recorded("OpenCV CUDA", 19.3, 12.4),
     "resize 4K u8 C3 to 384x216": Recorded("OpenCV CUDA", 24.0, 16.9),
-    "resize 4K u8 C1 to 1000x563": Recorded("OpenCV CUDA", 25.8, 18.7),
+    "resize 4K u8 to 1000x563": Recorded("OpenCV CUDA", 25.8, 18.7),
     "resize 4K u8 C3 to 1000x563": Recorded("OpenCV CUDA", 31.0, 24.2),
-    "resize 4K f32 C1 to 1000x563": Recorded("OpenCV CUDA", 28.7, 21.7),
+    "resize 4K f32 to 1000x563": Recorded("OpenCV CUDA", 28.7, 21.7),
     "resize 1080p u8 C3 to 224x224": Recorded("NPP", 21.6, 14.7),
-    "resize 16384x16384 u8 C1 to 8192x8192": Recorded("OpenCV OpenCL", 241.2, 220.3),
+    "resize 16384x16384 u8 to 8192x8192": Recorded("OpenCV OpenCL", 241.2, 220.3),
 }
 
 
@@ -75,71 +74,49 @@ def _target(whole: bool, bytes_moved: int) -> Target:
     return one_pass_target(bytes_moved, 1.1, 3.5, 7, cpu_limits=1.5)
 
 
-def name_of(source: Pictures, size: Size) -> str:
+def name_of(source: Images, size: Size) -> str:
     return "resize {} to {}x{}".format(source, *size)
 
 
-def resize(source: Pictures, size: Size) -> Case:
+def resize(source: Images, size: Size) -> Case:
     peers = {"cv2": _opencv, "cv2-opencl": _opencv, "torch": _torch, "npp": _npp}
+    whole = source.width % size[0] == source.height % size[1] == 0 and not source.mixed
     return transform(
         tercel.resize_area,
         source,
-        replace(source, width=size[0], height=size[1]),
         check=_check,
-        target=partial(_target, source.width % size[0] == source.height % size[1] == 0),
+        target=partial(_target, whole),
         peers={name: partial(peer, size) for name, peer in peers.items()},
+        options={"width": size[0], "height": size[1]},
         recorded=RECORDED.get(name_of(source, size)),
     )
 
 
-def mixed_list(count: int, size: Size) -> Case:
-    """Images of 32 to 96 pixels a side."""
-    shapes = np.random.default_rng(0).integers(32, 97, (count, 2))
-    images = [noise(tuple(shape), np.uint8) for shape in shapes]
-    bytes_moved = sum(image.size for image in images) + count * size[0] * size[1]
-
-    def bind(device: str, placed: Any) -> Callable[[], Any]:
-        out = tercel.empty((count, size[1], size[0]), "uint8", device=device)
-        return warmed(partial(tercel.resize_area, placed, out=out, device=device))
-
-    return Case(
-        inputs=[images],
-        call=bind,
-        queued=bind,
-        waits=False,
-        check=lambda results: _check(images[-1], results[count - 1]),
-        target=_target(False, bytes_moved),
-        bytes_moved=bytes_moved,
-    )
-
-
 ROWS = [
-    (Pictures(), (1920, 1080)),
-    (Pictures(channels=3), (1920, 1080)),
-    (Pictures(), (1280, 720)),
-    (Pictures(channels=3), (384, 216)),
-    (Pictures(), (1000, 563)),
-    (Pictures(channels=3), (1000, 563)),
-    (Pictures(window=True), (1000, 563)),
-    (Pictures(), (2560, 1440)),
-    (Pictures(), (16, 9)),
-    (Pictures(type="f32"), (1000, 563)),
-    (Pictures(1920, 1080), (960, 540)),
-    (Pictures(1920, 1080, channels=3), (224, 224)),
-    (Pictures(1920, 1080, channels=3), (3840, 2160)),
-    (Pictures(16384, 16384), (8192, 8192)),
-    (Pictures(64, 64), (32, 32)),
-    (Pictures(64, 64, count=4096), (32, 32)),
-    (Pictures(63, 63, count=4096), (24, 24)),
+    (Images(), (1920, 1080)),
+    (Images(channels=3), (1920, 1080)),
+    (Images(), (1280, 720)),
+    (Images(channels=3), (384, 216)),
+    (Images(), (1000, 563)),
+    (Images(channels=3), (1000, 563)),
+    (Images(margin=3), (1000, 563)),
+    (Images(), (2560, 1440)),
+    (Images(), (16, 9)),
+    (Images(type="f32"), (1000, 563)),
+    (Images(1920, 1080), (960, 540)),
+    (Images(1920, 1080, channels=3), (224, 224)),
+    (Images(1920, 1080, channels=3), (3840, 2160)),
+    (Images(16384, 16384), (8192, 8192)),
+    (Images(64, 64), (32, 32)),
+    (Images(64, 64, count=4096), (32, 32)),
+    (Images(63, 63, count=4096), (24, 24)),
+    (Images(96, 96, count=4096, mixed=True), (24, 24)),
 ]
-CASES: dict[str, Callable[[], Case]] = {
-    **{name_of(*row): partial(resize, *row) for row in ROWS},
-    "resize 4096 mixed u8 to 24x24": partial(mixed_list, 4096, (24, 24)),
-}
+CASES: dict[str, Callable[[], Case]] = {name_of(*row): partial(resize, *row) for row in ROWS}
 
 
 def draw(generator: Any) -> tuple[str, Case]:
-    source = draw_pictures(generator, ("u8", "u8", "u16", "s16", "f32", "f64"), CHANNELS, 2**24)
+    source = draw_images(generator, ("u8", "u16", "s16", "f32", "f64"), CHANNELS)
     extents = np.array([source.width, source.height])
     steps = np.exp(generator.uniform(np.log(0.5), np.log(32)) + generator.uniform(-0.3, 0.3, 2))
     if generator.random() < 0.4:
