@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-/* Between the best on Sapphire Rapids and on Zen 5, where 512 takes up to twice as long. */
+/* Suits Sapphire Rapids. */
 #define PREFETCH_BYTES 3072
 
 #if defined(__x86_64__)
@@ -23,10 +23,13 @@ tc_isa tc_best_isa(void)
     return TC_ISA_AVX512;
 }
 
-/* An EPYC from before AVX-512 read a tenth faster with 512 bytes than with 2048. */
+/* An EPYC from before AVX-512 read a tenth faster with 512 bytes than with 2048. Zen 5 takes up to
+ * twice as long with 512. */
 ptrdiff_t tc_prefetch_distance(void)
 {
-    return __builtin_cpu_is("amd") && !__builtin_cpu_supports("avx512f") ? 512 : PREFETCH_BYTES;
+    if (!__builtin_cpu_is("amd"))
+        return PREFETCH_BYTES;
+    return __builtin_cpu_supports("avx512f") ? 6144 : 512;
 }
 
 void tc_processor_name(char *name, size_t size)

@@ -89,6 +89,19 @@ TC_INLINE void tc_vgather_quads(const void *base, const tc_s32 *offsets, tc_vu32
     }
 }
 
+/* Leaves in v[0] what `combine`, a function of two such vectors, makes of all the lanes. */
+#define TC_FOLD_LANES(v, combine)                                                                 \
+    do {                                                                                          \
+        TC_UNROLL                                                                                 \
+        for (int bytes = TC_VECTOR_BYTES / 2; bytes >= (int)sizeof((v)[0]); bytes /= 2) {         \
+            const tc_vu32 words = (tc_vu32)(v);                                                   \
+            (v) = combine(v, (__typeof__(v))(bytes < 4                                            \
+                                                 ? words >> 8 * bytes % 32                        \
+                                                 : tc_vshuffle_u32(words, words,                  \
+                                                                   tc_viota_s32() ^ bytes / 4))); \
+        }                                                                                         \
+    } while (0)
+
 /* The sum of the lanes, taken in a fixed order. */
 TC_INLINE float tc_vsum_f32(tc_vf32 v)
 {

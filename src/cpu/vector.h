@@ -50,30 +50,41 @@ typedef __m128i tc_x86_int;
 #define TC_STORE_FIRST(to, vector, bytes) \
     _mm512_mask_storeu_epi8(to, _bzhi_u64(~0ULL, bytes), (__m512i)(vector))
 #else
-typedef tc_u64 tc_vector_words __attribute__((vector_size(TC_VECTOR_BYTES)));
+/* Of the intrinsics' own type: gcc 12 crashes on converting others within a loop. */
+typedef long long tc_vector_words __attribute__((vector_size(TC_VECTOR_BYTES)));
 
-/* A word of them. A vector that memcpy has filled cannot be read until its stores have landed. */
-TC_INLINE tc_u64 tc_word_of_first(const tc_u8 *from, size_t bytes, size_t start)
+/* The first two words of them, from loads that may overlap. A vector that memcpy has filled cannot
+ * be read until its stores have landed. */
+TC_INLINE tc_vector_words tc_load_first_words(const tc_u8 *from, size_t bytes)
 {
-    tc_u64 word = 0;
-    if (bytes >= sizeof word && start < bytes) {
-        const size_t at = TC_MIN(start, bytes - sizeof word);
-        memcpy(&word, from + at, sizeof word);
-        return word >> 8 * (start - at);
+    tc_u64 words[2] = {0, 0};
+    tc_u32 halves[2];
+    if (bytes >= 8) {
+        memcpy(&words[0], from, 8), memcpy(&words[1], from + bytes - 8, 8);
+        words[1] = words[1] >> 4 * (16 - bytes) >> 4 * (16 - bytes);
+    } else if (bytes >= 4) {
+        memcpy(&halves[0], from, 4), memcpy(&halves[1], from + bytes - 4, 4);
+        words[0] = halves[0] | (tc_u64)halves[1] << 8 * (bytes - 4);
+    } else if (bytes > 0) {
+        words[0] = from[0] | (tc_u64)from[bytes / 2] << 8 * (bytes / 2) |
+                   (tc_u64)from[bytes - 1] << 8 * (bytes - 1);
     }
-    for (size_t i = bytes; i > start; i--)
-        word = word << 8 | from[i - 1];
-    return word;
+    return (tc_vector_words){(long long)words[0], (long long)words[1]};
 }
 
 TC_INLINE tc_vector_words tc_load_first_bytes(const tc_u8 *from, size_t bytes)
 {
 #if TC_VECTOR_BYTES == 32
-    return (tc_vector_words){tc_word_of_first(from, bytes, 0), tc_word_of_first(from, bytes, 8),
-                             tc_word_of_first(from, bytes, 16), tc_word_of_first(from, bytes, 24)};
-#else
-    return (tc_vector_words){tc_word_of_first(from, bytes, 0), tc_word_of_first(from, bytes, 8)};
+    if (bytes >= 16) {
+        /* The second half is loaded from the end and moved down. Places past 127 give zero. */
+        const __m128i places = _mm_set_epi64x(0x7f7e7d7c7b7a7978, 0x7776757473727170);
+        const __m128i moved = _mm_add_epi8(places, _mm_set1_epi8((char)(32 - bytes)));
+        const __m128i last = _mm_loadu_si128((const __m128i *)(from + bytes - 16));
+        return (tc_vector_words)_mm256_set_m128i(_mm_shuffle_epi8(last, moved),
+                                                 _mm_loadu_si128((const __m128i *)from));
+    }
 #endif
+    return tc_load_first_words(from, bytes);
 }
 
 #define TC_LOAD_FIRST(vector, from, bytes) \

@@ -1,5 +1,6 @@
 /* The extremes of a piece, for one type and instruction set. The loop only notes the spans that
  * hold them; those two are searched for the positions afterwards. */
+#include "cpu/shuffle.h"
 #include "ops/reduce/min_max_math.h"
 #include "ops/reduce/spans.h"
 
@@ -55,34 +56,44 @@ TC_INLINE void challenge(extreme *best, int side, VECTOR lanes, tc_s64 x, tc_s64
     const tc_pixel held = best->value;
     if (!tc_vmask_bits_8((tc_vs8)(side == TC_LEAST ? lanes < held : lanes > held)))
         return;
-    tc_pixel value = held;
-    for (int i = 0; i < TC_LANES_OF(lanes); i++)
-        value = side == TC_LEAST ? TC_MIN(lanes[i], value) : TC_MAX(lanes[i], value);
-    *best = (extreme){value, true, x, y};
+    if (side == TC_LEAST)
+        TC_FOLD_LANES(lanes, VMIN);
+    else
+        TC_FOLD_LANES(lanes, VMAX);
+    *best = (extreme){lanes[0], true, x, y};
+}
+
+/* A bit for each byte of the values that count and equal `value`. */
+TC_INLINE tc_u64 hits_in(tc_step step, tc_pixel value, tc_u32 sign_bits)
+{
+    return tc_vmask_bits_8((tc_vs8)((tc_vu8)(ordered(step, sign_bits) == value) & ~step.dropped));
 }
 
 /* Where a value that is in the span first counts, if its rows are `pitch` values apart. */
-static tc_u64 find_value(tc_span span, tc_pixel value, tc_u32 sign_bits, tc_u64 pitch)
+TC_INLINE tc_u64 find_value(tc_span span, tc_pixel value, tc_u32 sign_bits, tc_u64 pitch,
+                            bool masked)
 {
-    const bool masked = span.mask.first != NULL;
+    const bool is_short = span.values < TC_STEP_VALUES;
+    const size_t last = is_short ? 0 : span.values - TC_STEP_VALUES;
     tc_u64 row_start = 0;
     do {
-        for (size_t at = 0; at < span.values; at += TC_STEP_VALUES) {
-            const bool whole = at + TC_STEP_VALUES <= span.values;
-            const tc_step step = whole ? tc_whole_step(&span, at, false, masked)
-                                       : tc_last_step(&span, span.values - at, false, masked);
-            const tc_vu8 equal = (tc_vu8)(ordered(step, sign_bits) == value);
-            const tc_u64 hits = tc_vmask_bits_8((tc_vs8)(equal & ~step.dropped));
-            const size_t start = whole || at == 0 ? at : span.values - TC_STEP_VALUES;
-            if (hits)
-                return row_start + start + (size_t)__builtin_ctzll(hits) / TC_PIXEL_BYTES;
-        }
+        tc_u64 hits = 0;
+        size_t at = 0;
+        while (at < last &&
+               !(hits = hits_in(tc_whole_step(&span, at, false, masked), value, sign_bits)))
+            at += TC_STEP_VALUES;
+        if (!hits)
+            hits = hits_in(is_short ? tc_only_step(&span, false, masked)
+                                    : tc_whole_step(&span, last, false, masked),
+                           value, sign_bits);
+        if (hits)
+            return row_start + TC_MIN(at, last) + (size_t)__builtin_ctzll(hits) / TC_PIXEL_BYTES;
         row_start += pitch;
     } while (tc_next_row(&span, false, masked));
     return 0; /* another thread has written to the image */
 }
 
-static tc_u64 key_of(tc_pixel value, int side)
+TC_INLINE tc_u64 key_of(tc_pixel value, int side)
 {
     const tc_u64 sign = (tc_u64)1 << (8 * TC_PIXEL_BYTES - 1);
     tc_u64 key = 0;
@@ -91,32 +102,43 @@ static tc_u64 key_of(tc_pixel value, int side)
     return (side == TC_LEAST ? ~key : key) & (2 * sign - 1);
 }
 
-static void search_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
+TC_INLINE void search_as(const tc_reduction_plan *plan, const tc_piece *piece, bool masked,
+                         tc_cell *cells)
 {
-    tc_span_reader reader;
-    tc_open_spans(&reader, piece, plan->channels, true);
+    const tc_span_reader reader = tc_open_spans(piece, plan->channels, true);
+    const tc_u32 sign_bits = plan->sign_bits;
+    tc_stretched_mask stretched;
     extreme best[TC_MIN_MAX_CELLS] = {
         [TC_LEAST] = {.value = HIGHEST}, [TC_GREATEST] = {.value = LOWEST}};
-    for (tc_s64 y = 0; y < reader.piece.height; y += reader.span_rows) {
-        for (tc_s64 x = 0; x < reader.piece.width;) {
-            const tc_span span = tc_span_at(&reader, x, y);
-            const lane_bounds bounds = span.mask.first ? bound_span(span, plan->sign_bits, true)
-                                                       : bound_span(span, plan->sign_bits, false);
+    for (tc_s64 y = 0; y < reader.height; y += reader.span_rows) {
+        for (tc_s64 x = 0; x < reader.width;) {
+            const tc_span span = tc_span_at(&reader, x, y, false, masked, &stretched);
+            const lane_bounds bounds = bound_span(span, sign_bits, masked);
             challenge(&best[TC_LEAST], TC_LEAST, bounds.least, x, y);
             challenge(&best[TC_GREATEST], TC_GREATEST, bounds.greatest, x, y);
             x += (tc_s64)span.values;
         }
     }
+    TC_UNROLL
     for (int side = 0; side < TC_MIN_MAX_CELLS; side++) {
         if (!best[side].found)
             continue;
-        const tc_span span = tc_span_at(&reader, best[side].x, best[side].y);
+        const tc_span span =
+            tc_span_at(&reader, best[side].x, best[side].y, false, masked, &stretched);
         const tc_u64 offset =
-            find_value(span, best[side].value, plan->sign_bits, (tc_u64)piece->image_width);
+            find_value(span, best[side].value, sign_bits, (tc_u64)piece->image_width, masked);
         const tc_s64 start =
             (piece->y + best[side].y) * piece->image_width + piece->x + best[side].x;
         cells[side] = tc_make_cell(key_of(best[side].value, side), ~((tc_u64)start + offset));
     }
+}
+
+static void search_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
+{
+    if (piece->mask.first)
+        search_as(plan, piece, true, cells);
+    else
+        search_as(plan, piece, false, cells);
 }
 
 const tc_piece_loop TC_PIECE_LOOP(tc_min_max_loop) = {search_piece, 1};

@@ -1,4 +1,5 @@
 /* The norm of a piece, for one type and instruction set. */
+#include "cpu/shuffle.h"
 #include "ops/reduce/norm_math.h"
 #include "ops/reduce/spans.h"
 
@@ -47,19 +48,18 @@ TC_INLINE void add_values(loop_form form, VECTOR a, VECTOR b, VECTOR sign_bits, 
 #endif
 }
 
-static tc_cell cell_of(int measure, bool has_b, const lane_totals *totals)
+TC_INLINE tc_cell cell_of(loop_form form, lane_totals even, lane_totals odd)
 {
-    if (TC_PIXEL_BYTES == 4 && measure == TC_LARGEST && !has_b) {
-        tc_u32 bits = 0;
-        for (int i = 0; i < TC_LANES_32; i++)
-            bits = TC_MAX(bits, ((tc_vu32)totals->third)[i]);
-        return tc_real_cell(tc_bits_float(bits));
+    if (TC_PIXEL_BYTES == 4 && form.measure == TC_LARGEST && !form.has_b) {
+        tc_vs32 bits = tc_vmax_s32((tc_vs32)even.third, (tc_vs32)odd.third);
+        TC_FOLD_LANES(bits, tc_vmax_s32);
+        return tc_real_cell(tc_bits_float((tc_u32)bits[0]));
     }
-    const double sum = tc_vsum_f64((tc_vf64)totals->first + (tc_vf64)totals->second);
-    double largest = 0;
-    for (int i = 0; i < TC_LANES_64; i++)
-        largest = TC_MAX(largest, ((tc_vf64)totals->third)[i]);
-    return tc_real_cell(measure == TC_LARGEST && !isnan(sum) ? largest : fabs(sum));
+    const double sum = tc_vsum_f64(((tc_vf64)even.first + (tc_vf64)even.second) +
+                                   ((tc_vf64)odd.first + (tc_vf64)odd.second));
+    tc_vf64 largest = tc_vmax_f64((tc_vf64)even.third, (tc_vf64)odd.third);
+    TC_FOLD_LANES(largest, tc_vmax_f64);
+    return tc_real_cell(form.measure == TC_LARGEST && !isnan(sum) ? largest[0] : fabs(sum));
 }
 
 #else
@@ -67,12 +67,12 @@ static tc_cell cell_of(int measure, bool has_b, const lane_totals *totals)
 #define VMIN TC_PASTE(tc_vmin_, TC_PIXEL)
 #define VMAX TC_PASTE(tc_vmax_, TC_PIXEL)
 
-static tc_u64 add_lanes_u64(tc_vu64 v)
+#define PLUS(a, b) ((a) + (b))
+
+TC_INLINE tc_u64 add_lanes_u64(tc_vu64 v)
 {
-    tc_u64 sum = 0;
-    for (int i = 0; i < TC_LANES_64; i++)
-        sum += v[i];
-    return sum;
+    TC_FOLD_LANES(v, PLUS);
+    return v[0];
 }
 
 TC_INLINE void add_to_u32(tc_vu64 *total, tc_vu32 v)
@@ -125,42 +125,42 @@ TC_INLINE void add_values(loop_form form, VECTOR a, VECTOR b, VECTOR sign_bits, 
         add_squares(distance, totals);
 }
 
-static tc_cell cell_of_squares(const lane_totals *totals)
+TC_INLINE tc_vu64 add_u32_totals(tc_vu64 even, tc_vu64 odd)
+{
+    return add_pairs_u32(even) + add_pairs_u32(odd);
+}
+
+TC_INLINE tc_cell cell_of_squares(lane_totals even, lane_totals odd)
 {
     if (TC_PIXEL_BYTES == 4) {
-        const tc_u64 high = add_lanes_u64(totals->second);
-        const tc_u64 low = add_lanes_u64(totals->first) - (high << 32);
+        const tc_u64 high = add_lanes_u64(even.second + odd.second);
+        const tc_u64 low = add_lanes_u64(even.first + odd.first) - (high << 32);
         return tc_merge_cells(TC_ADD_INTEGERS, tc_make_cell(high >> 32, high << 32),
                               tc_make_cell(0, low));
     }
-    const tc_vu64 low = add_pairs_u32(totals->first), high = add_pairs_u32(totals->third);
+    const tc_vu64 low = add_u32_totals(even.first, odd.first);
+    const tc_vu64 high = add_u32_totals(even.third, odd.third);
     if (TC_PIXEL_BYTES == 1)
         return tc_make_cell(0, add_lanes_u64(low + high));
     /* (256 h + l)^2 = 2^16 h^2 + 2^9 h l + l^2 */
-    return tc_make_cell(0,
-                        add_lanes_u64((high << 16) + (add_pairs_u32(totals->second) << 9) + low));
+    const tc_vu64 mixed = add_u32_totals(even.second, odd.second);
+    return tc_make_cell(0, add_lanes_u64((high << 16) + (mixed << 9) + low));
 }
 
-static tc_cell cell_of(int measure, bool has_b, const lane_totals *totals)
+TC_INLINE tc_cell cell_of(loop_form form, lane_totals even, lane_totals odd)
 {
-    (void)has_b;
-    if (measure == TC_SUM_OF_SQUARES)
-        return cell_of_squares(totals);
-    if (measure == TC_SUM)
-        return tc_make_cell(
-            0, add_lanes_u64(TC_PIXEL_BYTES == 2 ? add_pairs_u32(totals->first) : totals->first));
-    const VECTOR lanes = (VECTOR)totals->first;
-    tc_pixel largest = 0;
-    for (int i = 0; i < TC_LANES_OF(lanes); i++)
-        largest = TC_MAX(largest, lanes[i]);
-    return tc_make_cell(largest, 0);
+    if (form.measure == TC_SUM_OF_SQUARES)
+        return cell_of_squares(even, odd);
+    if (form.measure == TC_SUM)
+        return tc_make_cell(0, add_lanes_u64(TC_PIXEL_BYTES == 2
+                                                 ? add_u32_totals(even.first, odd.first)
+                                                 : even.first + odd.first));
+    VECTOR largest = VMAX((VECTOR)even.first, (VECTOR)odd.first);
+    TC_FOLD_LANES(largest, VMAX);
+    return tc_make_cell(largest[0], 0);
 }
 
 #endif
-
-typedef struct norm_meter {
-    lane_totals even, odd;
-} norm_meter;
 
 TC_INLINE void add_step(loop_form form, tc_step step, VECTOR sign_bits, lane_totals *totals)
 {
@@ -168,68 +168,57 @@ TC_INLINE void add_step(loop_form form, tc_step step, VECTOR sign_bits, lane_tot
                totals);
 }
 
-TC_INLINE void add_span_as(loop_form form, tc_span span, tc_u32 sign_word, norm_meter *meter)
+TC_INLINE tc_cell measure_as(loop_form form, const tc_reduction_plan *plan, const tc_piece *piece,
+                             tc_stretched_mask *stretched)
 {
-    const VECTOR sign_bits = (VECTOR)tc_vsplat_u32(sign_word);
-    lane_totals even = meter->even, odd = meter->odd;
+    const VECTOR sign_bits = (VECTOR)tc_vsplat_u32(plan->sign_bits);
+    const tc_span_reader reader =
+        tc_open_spans(piece, plan->channels, !TC_PIXEL_IS_FLOAT || form.measure == TC_LARGEST);
+    lane_totals even = {{0}, {0}, {0}}, odd = even;
+    for (tc_s64 y = 0; y < reader.height; y += reader.span_rows) {
+        for (tc_s64 x = 0; x < reader.width;) {
+            tc_span span = tc_span_at(&reader, x, y, form.has_b, form.masked, stretched);
 #define ADD_STEP(step, totals) add_step(form, step, sign_bits, totals)
-    TC_FOR_EACH_STEP(&span, form.has_b, form.masked, ADD_STEP, &even, &odd);
-    meter->even = even, meter->odd = odd;
-}
-
-TC_INLINE void add_span_for(int measure, const tc_span *span, tc_u32 sign_bits, norm_meter *meter)
-{
-    if (span->b.first && span->mask.first)
-        add_span_as((loop_form){measure, true, true, false}, *span, sign_bits, meter);
-    else if (span->b.first)
-        add_span_as((loop_form){measure, true, false, false}, *span, sign_bits, meter);
-    else if (span->mask.first)
-        add_span_as((loop_form){measure, false, true, false}, *span, sign_bits, meter);
-    else if (TC_PIXEL_BYTES > 2 || sign_bits)
-        add_span_as((loop_form){measure, false, false, false}, *span, sign_bits, meter);
-    else
-        add_span_as((loop_form){measure, false, false, true}, *span, sign_bits, meter);
-}
-
-static void add_span(const tc_reduction_plan *plan, const tc_span *span, norm_meter *meter)
-{
-    if (plan->measure == TC_LARGEST)
-        add_span_for(TC_LARGEST, span, plan->sign_bits, meter);
-    else if (plan->measure == TC_SUM)
-        add_span_for(TC_SUM, span, plan->sign_bits, meter);
-    else
-        add_span_for(TC_SUM_OF_SQUARES, span, plan->sign_bits, meter);
-}
-
-static tc_cell read_meter(int measure, bool has_b, const norm_meter *meter)
-{
-    return tc_merge_cells(tc_norm_rule(measure, TC_PIXEL_IS_FLOAT),
-                          cell_of(measure, has_b, &meter->even),
-                          cell_of(measure, has_b, &meter->odd));
-}
-
-static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
-{
-    tc_span_reader reader;
-    tc_open_spans(&reader, piece, plan->channels,
-                  !TC_PIXEL_IS_FLOAT || plan->measure == TC_LARGEST);
-    norm_meter numerator = {0}, denominator = {0};
-    for (tc_s64 y = 0; y < reader.piece.height; y += reader.span_rows) {
-        for (tc_s64 x = 0; x < reader.piece.width;) {
-            const tc_span span = tc_span_at(&reader, x, y);
-            add_span(plan, &span, &numerator);
-            if (plan->relative)
-                add_span(
-                    plan,
-                    &(tc_span){
-                        .a = span.b, .mask = span.mask, .values = span.values, .rows = span.rows},
-                    &denominator);
+            TC_FOR_EACH_STEP(&span, form.has_b, form.masked, ADD_STEP, &even, &odd);
             x += (tc_s64)span.values;
         }
     }
-    cells[TC_NUMERATOR] = read_meter(plan->measure, plan->has_b, &numerator);
-    if (plan->relative)
-        cells[TC_DENOMINATOR] = read_meter(plan->measure, false, &denominator);
+    return cell_of(form, even, odd);
+}
+
+TC_INLINE tc_cell measure_by(int measure, const tc_reduction_plan *plan, const tc_piece *piece,
+                             tc_stretched_mask *stretched)
+{
+    if (piece->b.first && piece->mask.first)
+        return measure_as((loop_form){measure, true, true, false}, plan, piece, stretched);
+    if (piece->b.first)
+        return measure_as((loop_form){measure, true, false, false}, plan, piece, stretched);
+    if (piece->mask.first)
+        return measure_as((loop_form){measure, false, true, false}, plan, piece, stretched);
+    if (TC_PIXEL_BYTES > 2 || plan->sign_bits)
+        return measure_as((loop_form){measure, false, false, false}, plan, piece, stretched);
+    return measure_as((loop_form){measure, false, false, true}, plan, piece, stretched);
+}
+
+static tc_cell norm_of(const tc_reduction_plan *plan, const tc_piece *piece)
+{
+    tc_stretched_mask stretched;
+    if (plan->measure == TC_LARGEST)
+        return measure_by(TC_LARGEST, plan, piece, &stretched);
+    if (plan->measure == TC_SUM)
+        return measure_by(TC_SUM, plan, piece, &stretched);
+    return measure_by(TC_SUM_OF_SQUARES, plan, piece, &stretched);
+}
+
+/* A piece of b is still in the cache when it is read again. */
+static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
+{
+    cells[TC_NUMERATOR] = norm_of(plan, piece);
+    if (!plan->relative)
+        return;
+    tc_piece of_b = *piece;
+    of_b.a = piece->b, of_b.b.first = NULL;
+    cells[TC_DENOMINATOR] = norm_of(plan, &of_b);
 }
 
 const tc_piece_loop TC_PIECE_LOOP(tc_norm_loop) = {measure_piece, 1};

@@ -11,6 +11,7 @@ typedef struct cpu_job {
     const tc_piece_loop *loop;
     tc_spread spread;
     size_t pieces_per_task;
+    ptrdiff_t prefetch_distance;
     tc_cell *cells; /* of every piece, if any image has several */
 } cpu_job;
 
@@ -46,62 +47,63 @@ static cutting cut(const cpu_job *job, const tc_image *image, size_t index)
 static int64_t count_pieces(const void *argument, size_t index)
 {
     const cpu_job *job = argument;
-    const tc_image image = tc_batch_image(job->reduction->a, index);
-    const cutting pieces = cut(job, &image, index);
-    const bool is_one = pieces.across == 1 && image.height <= pieces.height;
-    return is_one || tc_is_empty(&image) ? 1
-                                         : pieces.across * TC_CEIL_DIV(image.height, pieces.height);
+    const tc_image *image = tc_batch_shape(job->reduction->a, index);
+    const cutting pieces = cut(job, image, index);
+    const bool is_one = pieces.across == 1 && image->height <= pieces.height;
+    return is_one || tc_is_empty(image) ? 1
+                                        : pieces.across * TC_CEIL_DIV(image->height, pieces.height);
 }
 
-static tc_rows rows_from(tc_batch batch, size_t index, int64_t y, int64_t bytes)
+TC_INLINE tc_rows rows_from(const tc_batch *batch, size_t index, int64_t y, int64_t bytes)
 {
-    if (batch.count == 0)
+    if (batch->count == 0)
         return (tc_rows){NULL, 0};
-    const tc_image image = tc_batch_image(batch, index);
-    return (tc_rows){(const tc_u8 *)tc_row(&image, y) + bytes, image.stride};
+    const tc_image *image = tc_batch_shape(*batch, index);
+    const int64_t skipped = batch->stacked ? (int64_t)index * batch->step : 0;
+    return (tc_rows){(const tc_u8 *)tc_row(image, y) + (skipped + bytes), image->stride};
 }
 
-static tc_piece piece_of(const cpu_job *job, const tc_image *image, tc_part part)
+TC_INLINE void run_piece(const cpu_job *job, const tc_image *image, tc_part part, tc_cell *cells)
 {
     const tc_reduction *reduction = job->reduction;
     const int value_bytes = reduction->plan.value_bytes;
-    const cutting pieces = cut(job, image, (size_t)part.image);
+    const int64_t image_width = image->width * image->channels;
+    const cutting pieces = part.count == 1 ? (cutting){image_width, image->height, 1}
+                                           : cut(job, image, (size_t)part.image);
     const int64_t band = pieces.across == 1 ? part.index : part.index / pieces.across;
     const int64_t x = (part.index - band * pieces.across) * pieces.width, y = band * pieces.height;
-    const int64_t image_width = image->width * image->channels;
-    return (tc_piece){
-        .a = rows_from(reduction->a, (size_t)part.image, y, x * value_bytes),
-        .b = rows_from(reduction->b, (size_t)part.image, y, x * value_bytes),
-        .mask = rows_from(reduction->masks, (size_t)part.image, y, 0),
+    const tc_piece piece = {
+        .a = rows_from(&reduction->a, (size_t)part.image, y, x * value_bytes),
+        .b = rows_from(&reduction->b, (size_t)part.image, y, x * value_bytes),
+        .mask = rows_from(&reduction->masks, (size_t)part.image, y, 0),
         .x = x,
         .y = y,
         .width = TC_MIN(pieces.width, image_width - x),
         .height = TC_MIN(pieces.height, image->height - y),
         .image_width = image_width,
+        .prefetch_distance = job->prefetch_distance,
     };
+    job->loop->run(&reduction->plan, &piece, cells);
 }
 
-static void finish(const tc_reduction *reduction, size_t index, const tc_cell *cells)
+TC_INLINE void finish(const tc_reduction *reduction, size_t index, const tc_cell *cells)
 {
     const tc_reducer *reducer = reduction->reducer;
-    reducer->finish(&reduction->plan, cells, tc_batch_image(reduction->a, index).width,
+    reducer->finish(&reduction->plan, cells, tc_batch_shape(reduction->a, index)->width,
                     (char *)tc_host_pointer(reduction->out) + index * reducer->result_bytes);
 }
 
-static void reduce_piece(const cpu_job *job, size_t number)
+TC_INLINE void reduce_piece(const cpu_job *job, size_t number, tc_part part)
 {
     const tc_reduction *reduction = job->reduction;
     const size_t cell_count = (size_t)reduction->reducer->cell_count;
-    const tc_part part = tc_spread_part(&job->spread, number);
-    const tc_image image = tc_batch_image(reduction->a, (size_t)part.image);
+    const tc_image *image = tc_batch_shape(reduction->a, (size_t)part.image);
     tc_cell cells[TC_MAX_CELLS];
     TC_UNROLL /* an initialiser becomes a string instruction, which is slow to start */
     for (int k = 0; k < TC_MAX_CELLS; k++)
         cells[k] = tc_make_cell(0, 0);
-    if (!tc_is_empty(&image)) {
-        const tc_piece piece = piece_of(job, &image, part);
-        job->loop->run(&reduction->plan, &piece, cells);
-    }
+    if (!tc_is_empty(image))
+        run_piece(job, image, part, cells);
     if (part.count == 1)
         finish(reduction, (size_t)part.image, cells);
     else
@@ -114,7 +116,10 @@ static void reduce_pieces(void *argument, size_t task, int worker)
     const cpu_job *job = argument;
     const size_t end = TC_MIN((task + 1) * job->pieces_per_task, (size_t)job->spread.parts.count);
     for (size_t number = task * job->pieces_per_task; number < end; number++)
-        reduce_piece(job, number);
+        if (job->cells)
+            reduce_piece(job, number, tc_spread_part(&job->spread, number));
+        else
+            reduce_piece(job, number, (tc_part){(tc_s32)number, 0, 1});
 }
 
 static void merge_pieces(const cpu_job *job)
@@ -138,6 +143,7 @@ tc_status tc_reduce_on_cpu(const tc_call *call, const tc_reduction *reduction)
     const tc_reducer *reducer = reduction->reducer;
     const tc_reduction_plan *plan = &reduction->plan;
     cpu_job job = {.reduction = reduction,
+                   .prefetch_distance = tc_prefetch_distance(),
                    .loop = reducer->pick_loop(call->cpu->isa, tc_variant_of(plan))};
     TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_pieces, &job,
                            &job.spread));

@@ -3,6 +3,8 @@
 #ifndef TC_OPS_REDUCE_SPANS_H
 #define TC_OPS_REDUCE_SPANS_H
 
+#include <stdlib.h>
+
 #include "core/host_memory.h"
 #include "core/pixel.h"
 #include "cpu/vector.h"
@@ -11,8 +13,6 @@
 #define TC_SPAN_BYTES 4096
 #define TC_SPAN_VALUES (TC_SPAN_BYTES / TC_PIXEL_BYTES)
 #define TC_STEP_VALUES ((size_t)TC_VECTOR_BYTES / TC_PIXEL_BYTES)
-
-#define TC_MOST_ROWS_AHEAD 32
 
 typedef struct tc_span {
     tc_rows a, b;
@@ -23,90 +23,98 @@ typedef struct tc_span {
 } tc_span;
 
 typedef struct tc_span_reader {
-    tc_piece piece;
-    tc_u32 channels;
+    const tc_piece *piece;
+    tc_s64 width, height, span_rows;
+    tc_u32 repeats; /* of each byte of the mask */
     bool aligns;
-    tc_s64 span_rows;
     ptrdiff_t a_ahead, b_ahead, mask_ahead;
-    tc_vu8 pixel_of_value;
-    tc_u8 stretched_mask[TC_SPAN_VALUES + 2 * TC_VECTOR_BYTES];
 } tc_span_reader;
+
+typedef struct tc_stretched_mask {
+    tc_u8 bytes[TC_SPAN_VALUES + 2 * TC_VECTOR_BYTES];
+} tc_stretched_mask;
 
 /* Rows that follow each other without gaps become one. If it `aligns`, spans of a long row start at
  * cache lines, which is quicker, but would make a float sum depend on where the image lies. */
-TC_INLINE void tc_open_spans(tc_span_reader *reader, const tc_piece *piece, tc_u32 channels,
-                             bool aligns)
+TC_INLINE tc_span_reader tc_open_spans(const tc_piece *piece, tc_u32 channels, bool aligns)
 {
     const tc_s64 row_bytes = piece->width * TC_PIXEL_BYTES;
-    reader->piece = *piece;
-    reader->channels = channels;
-    reader->aligns = aligns;
+    const ptrdiff_t distance = piece->prefetch_distance;
+    tc_span_reader reader = {
+        piece,  piece->width, piece->height, 1,       piece->mask.first ? channels : 1,
+        aligns, distance,     distance,      distance};
     if (piece->a.stride == row_bytes && (!piece->b.first || piece->b.stride == row_bytes) &&
         (!piece->mask.first || piece->mask.stride * channels == piece->width)) {
-        reader->piece.width *= piece->height;
-        reader->piece.height = 1;
+        reader.width *= piece->height;
+        reader.height = 1;
     }
-    reader->span_rows =
-        reader->piece.height > 1 ? TC_MAX(TC_SPAN_VALUES / (int)piece->width, 1) : 1;
+    if (reader.height == 1)
+        return reader;
+    reader.span_rows = TC_MAX(TC_SPAN_VALUES / (int)piece->width, 1);
     /* Hardware prefetching stops at the end of each page and of each row. */
-    const ptrdiff_t distance = tc_prefetch_distance();
-    reader->a_ahead = reader->b_ahead = reader->mask_ahead = distance;
-    if (reader->piece.height > 1 && row_bytes < 8 * distance) {
-        const ptrdiff_t rows = TC_MIN(TC_CEIL_DIV(distance, row_bytes), TC_MOST_ROWS_AHEAD);
-        reader->a_ahead = rows * piece->a.stride;
-        reader->b_ahead = rows * piece->b.stride;
-        reader->mask_ahead = rows * piece->mask.stride;
+    if (row_bytes < 8 * distance) {
+        const int fetched = (int)TC_MAX(row_bytes, TC_MIN(llabs(piece->a.stride), TC_CACHE_LINE));
+        const ptrdiff_t rows = TC_CEIL_DIV((int)distance, fetched);
+        reader.a_ahead = rows * piece->a.stride;
+        reader.b_ahead = rows * piece->b.stride;
+        reader.mask_ahead = rows * piece->mask.stride;
     }
-    reader->pixel_of_value = (tc_vu8){0};
-    for (tc_u32 first = channels; piece->mask.first && channels > 1 && first < TC_LANES_8;
-         first += channels)
-        reader->pixel_of_value -= (tc_vu8)(tc_viota_u8() >= (tc_u8)first);
+    return reader;
 }
 
-/* Repeats each byte of a row's mask for the channels of its pixel, from value x on. Each store
- * fills whole pixels, and the next overwrites what it leaves after them. */
-__attribute__((noinline)) static void
-tc_stretch_mask(const tc_span_reader *reader, const tc_u8 *row, tc_u32 x, size_t values, tc_u8 *to)
+/* Repeats each byte of a mask's rows for the channels of its pixel, for `values` from x on. Each
+ * store fills whole pixels, and the next overwrites what it leaves after them. */
+__attribute__((noinline)) static void tc_stretch_mask(tc_rows mask, tc_s64 rows, tc_u32 channels,
+                                                      tc_u32 x, size_t values, ptrdiff_t ahead,
+                                                      tc_u8 *stretched)
 {
-    const tc_u32 channels = reader->channels;
-    const tc_u8 *from = row + x / channels, *const end = to + values;
-    const tc_u8 *const last = row + (x + (tc_u32)values - 1) / channels;
     const size_t pixels = TC_X86_LEVEL == 1 ? 0 : TC_LANES_8 / channels; /* SSE2 cannot shuffle */
-    for (size_t repeats = channels - x % channels; to < end && (repeats < channels || !pixels);
-         from++, repeats = channels) {
-        repeats = TC_MIN(repeats, (size_t)(end - to));
-        for (size_t i = 0; i < repeats; i += TC_VECTOR_BYTES)
-            tc_vstore_u8(to + i, tc_vsplat_u8(*from));
-        to += repeats;
+    const size_t first = x / channels, after = (x + (tc_u32)values - 1) / channels + 1;
+    tc_vu8 pixel_of_value = {0};
+    const tc_vf32 inverse = tc_vsplat_f32(1 / (float)channels);
+    TC_UNROLL
+    for (int byte = 0; byte < 4; byte++) {
+        const tc_vf32 middles = tc_vconvert_f32(4 * tc_viota_s32() + byte) + 0.5f;
+        pixel_of_value |= (tc_vu8)(tc_vtruncate_s32(middles * inverse) << 8 * byte);
     }
-    const tc_vu8 pixel_of_value = reader->pixel_of_value;
-    const ptrdiff_t ahead = reader->mask_ahead;
-    for (; to < end; from += pixels, to += pixels * channels) {
-        const size_t left = (size_t)(last - from) + 1;
-        tc_prefetch(from, ahead);
-        if (left >= TC_VECTOR_BYTES / 2) {
-            tc_vstore_u8(to, tc_vspread_u8(from, pixel_of_value));
-        } else {
-            const tc_vu8 rest = tc_vload_first_u8(from, left);
+    for (; rows > 0; rows--, mask.first += mask.stride, stretched += values) {
+        tc_u8 *to = stretched, *const end = to + values;
+        size_t at = first;
+        for (size_t repeats = channels - x % channels; to < end && (repeats < channels || !pixels);
+             at++, repeats = channels) {
+            repeats = TC_MIN(repeats, (size_t)(end - to));
+            for (size_t i = 0; i < repeats; i += TC_VECTOR_BYTES)
+                tc_vstore_u8(to + i, tc_vsplat_u8(mask.first[at]));
+            to += repeats;
+        }
+        for (; at + TC_VECTOR_BYTES / 2 <= after && to < end;
+             at += pixels, to += pixels * channels) {
+            tc_prefetch(mask.first + at, ahead);
+            tc_vstore_u8(to, tc_vspread_u8(mask.first + at, pixel_of_value));
+        }
+        for (; to < end; at += pixels, to += pixels * channels) {
+            const tc_vu8 rest = tc_vload_first_u8(mask.first + at, after - at);
+            tc_prefetch(mask.first + at, ahead);
             tc_vstore_u8(to, tc_vspread_u8(&rest, pixel_of_value));
         }
     }
 }
 
-TC_INLINE tc_rows tc_rows_at(tc_rows rows, tc_s64 column, tc_s64 y)
+TC_INLINE tc_rows tc_rows_at(const tc_rows *rows, bool exist, tc_s64 column, tc_s64 y)
 {
-    return (tc_rows){rows.first ? rows.first + y * rows.stride + column : NULL, rows.stride};
+    return (tc_rows){exist ? rows->first + y * rows->stride + column : NULL, rows->stride};
 }
 
-/* The span that starts at (x, y) of the piece. It lasts until the next is taken. */
-TC_INLINE tc_span tc_span_at(tc_span_reader *reader, tc_s64 x, tc_s64 y)
+/* The span that starts at (x, y) of the piece. Its mask may lie in `stretched`. */
+TC_INLINE tc_span tc_span_at(const tc_span_reader *reader, tc_s64 x, tc_s64 y, bool has_b,
+                             bool masked, tc_stretched_mask *stretched)
 {
-    const tc_piece *piece = &reader->piece;
+    const tc_piece *piece = reader->piece;
     tc_span span = {
-        .a = tc_rows_at(piece->a, x * TC_PIXEL_BYTES, y),
-        .b = tc_rows_at(piece->b, x * TC_PIXEL_BYTES, y),
-        .values = (size_t)(piece->width - x),
-        .rows = TC_MIN(reader->span_rows, piece->height - y),
+        .a = tc_rows_at(&piece->a, true, x * TC_PIXEL_BYTES, y),
+        .b = tc_rows_at(&piece->b, has_b, x * TC_PIXEL_BYTES, y),
+        .values = (size_t)(reader->width - x),
+        .rows = TC_MIN(reader->span_rows, reader->height - y),
         .a_ahead = reader->a_ahead,
         .b_ahead = reader->b_ahead,
     };
@@ -114,15 +122,14 @@ TC_INLINE tc_span tc_span_at(tc_span_reader *reader, tc_s64 x, tc_s64 y)
         span.values =
             TC_SPAN_VALUES -
             (reader->aligns ? (uintptr_t)span.a.first % TC_CACHE_LINE / TC_PIXEL_BYTES : 0);
-    if (reader->channels == 1 || !piece->mask.first) {
-        span.mask = tc_rows_at(piece->mask, piece->x + x, y);
+    if (!masked || reader->repeats == 1) {
+        span.mask = tc_rows_at(&piece->mask, masked, piece->x + x, y);
         span.mask_ahead = reader->mask_ahead;
         return span;
     }
-    span.mask = (tc_rows){reader->stretched_mask, (ptrdiff_t)span.values};
-    for (tc_s64 row = 0; row < span.rows; row++)
-        tc_stretch_mask(reader, tc_rows_at(piece->mask, 0, y + row).first, (tc_u32)(piece->x + x),
-                        span.values, reader->stretched_mask + row * span.mask.stride);
+    tc_stretch_mask(tc_rows_at(&piece->mask, true, 0, y), span.rows, reader->repeats,
+                    (tc_u32)(piece->x + x), span.values, reader->mask_ahead, stretched->bytes);
+    span.mask = (tc_rows){stretched->bytes, (ptrdiff_t)span.values};
     return span;
 }
 
@@ -164,22 +171,25 @@ TC_INLINE tc_step tc_whole_step(const tc_span *span, size_t at, bool has_b, bool
     return step;
 }
 
-/* The last `values` of a span, fewer than a vector's, in the last lanes or else the first. */
+/* The last `values` of a row, in the last lanes. */
 TC_INLINE tc_step tc_last_step(const tc_span *span, size_t values, bool has_b, bool masked)
 {
-    const size_t bytes = values * TC_PIXEL_BYTES;
-    tc_step step = {{0}, {0}, {0}};
-    if (span->values >= TC_STEP_VALUES) {
-        step = tc_whole_step(span, span->values - TC_STEP_VALUES, has_b, masked);
-        step.dropped |= (tc_vu8)((tc_vs8)tc_viota_u8() < (tc_s8)(TC_VECTOR_BYTES - bytes));
-        return step;
-    }
-    step.a = tc_vload_first_u8(span->a.first, bytes);
+    tc_step step = tc_whole_step(span, span->values - TC_STEP_VALUES, has_b, masked);
+    step.dropped |=
+        (tc_vu8)((tc_vs8)tc_viota_u8() < (tc_s8)(TC_VECTOR_BYTES - values * TC_PIXEL_BYTES));
+    return step;
+}
+
+/* All of a row that is shorter than a vector. */
+TC_INLINE tc_step tc_only_step(const tc_span *span, bool has_b, bool masked)
+{
+    const size_t bytes = span->values * TC_PIXEL_BYTES;
+    tc_step step = {tc_vload_first_u8(span->a.first, bytes), {0}, {0}};
     if (has_b)
         step.b = tc_vload_first_u8(span->b.first, bytes);
     step.dropped = (tc_vu8)((tc_vs8)tc_viota_u8() >= (tc_s8)bytes);
     if (masked) {
-        const tc_vu8 mask = tc_vload_first_u8(span->mask.first, values);
+        const tc_vu8 mask = tc_vload_first_u8(span->mask.first, span->values);
         step.dropped = tc_dropped_by(&mask);
     }
     return step;
@@ -196,24 +206,30 @@ TC_INLINE void tc_prefetch_span(const tc_span *span, size_t at, bool has_b, bool
 
 /* Runs take(step, totals) for each step of a span, which it uses up. Two sets of totals take turns,
  * so that an addition need not wait for the one before. */
-#define TC_FOR_EACH_STEP(span, has_b, masked, take, even, odd)                        \
-    do {                                                                              \
-        size_t at = 0;                                                                \
-        for (; at + 2 * TC_STEP_VALUES <= (span)->values; at += 2 * TC_STEP_VALUES) { \
-            for (size_t line = 0; line < 2 * TC_STEP_VALUES;                          \
-                 line += TC_CACHE_LINE / TC_PIXEL_BYTES)                              \
-                tc_prefetch_span(span, at + line, has_b, masked);                     \
-            take(tc_whole_step(span, at, has_b, masked), even);                       \
-            take(tc_whole_step(span, at + TC_STEP_VALUES, has_b, masked), odd);       \
-        }                                                                             \
-        if (at < (span)->values)                                                      \
-            tc_prefetch_span(span, (span)->values - 1, has_b, masked);                \
-        if (at + TC_STEP_VALUES <= (span)->values) {                                  \
-            take(tc_whole_step(span, at, has_b, masked), even);                       \
-            at += TC_STEP_VALUES;                                                     \
-        }                                                                             \
-        if (at < (span)->values)                                                      \
-            take(tc_last_step(span, (span)->values - at, has_b, masked), odd);        \
-    } while (tc_next_row(span, has_b, masked))
+#define TC_FOR_EACH_STEP(span, has_b, masked, take, even, odd)                                 \
+    if ((span)->values < TC_STEP_VALUES)                                                       \
+        do {                                                                                   \
+            tc_prefetch_span(span, 0, has_b, masked);                                          \
+            take(tc_only_step(span, has_b, masked), even);                                     \
+        } while (tc_next_row(span, has_b, masked));                                            \
+    else                                                                                       \
+        do {                                                                                   \
+            const size_t paired = (span)->values & -(2 * TC_STEP_VALUES);                      \
+            for (size_t at = 0; at < paired; at += 2 * TC_STEP_VALUES) {                       \
+                for (size_t line = 0; line < 2 * TC_STEP_VALUES;                               \
+                     line += TC_CACHE_LINE / TC_PIXEL_BYTES)                                   \
+                    tc_prefetch_span(span, at + line, has_b, masked);                          \
+                take(tc_whole_step(span, at, has_b, masked), even);                            \
+                take(tc_whole_step(span, at + TC_STEP_VALUES, has_b, masked), odd);            \
+            }                                                                                  \
+            if ((span)->values & TC_STEP_VALUES) {                                             \
+                tc_prefetch_span(span, paired, has_b, masked);                                 \
+                take(tc_whole_step(span, paired, has_b, masked), even);                        \
+            }                                                                                  \
+            if ((span)->values % TC_STEP_VALUES) {                                             \
+                tc_prefetch_span(span, (span)->values - 1, has_b, masked);                     \
+                take(tc_last_step(span, (span)->values % TC_STEP_VALUES, has_b, masked), odd); \
+            }                                                                                  \
+        } while (tc_next_row(span, has_b, masked))
 
 #endif
