@@ -155,9 +155,9 @@ static void tc_add_bands(const tc_rectangle *corner, tc_weighting how, tc_vf64 *
 {
     const int width = corner->width;
     const tc_lead pixels =
-        tc_plan_lead(corner->pixels.stride, TC_BAND_ROWS,
+        tc_plan_lead(corner->pixels.stride, TC_BAND_ROWS, TC_BAND_ROWS,
                      TC_CEIL_DIV(width * TC_PIXEL_BYTES, TC_CACHE_LINE), TC_CACHE_LINE);
-    const tc_lead mask = tc_plan_lead(corner->mask.stride, TC_BAND_ROWS,
+    const tc_lead mask = tc_plan_lead(corner->mask.stride, TC_BAND_ROWS, TC_BAND_ROWS,
                                       TC_CEIL_DIV(width, TC_CACHE_LINE), TC_CACHE_LINE);
     for (int y = 0; y < corner->height; y += TC_BAND_ROWS) {
         const tc_rectangle band = tc_part_of(*corner, 0, y, width, TC_BAND_ROWS);

@@ -32,6 +32,8 @@ typedef enum tc_weighting {
 typedef struct tc_rectangle {
     tc_rows pixels, mask;
     int width, height;
+    const tc_piece *piece;
+    int x; /* in the piece */
 } tc_rectangle;
 
 /* The rectangle at (x, y), as far as it is inside. */
@@ -41,6 +43,7 @@ TC_INLINE tc_rectangle tc_part_of(tc_rectangle whole, ptrdiff_t x, ptrdiff_t y, 
     whole.pixels.first += y * whole.pixels.stride + x * TC_PIXEL_BYTES;
     if (whole.mask.first)
         whole.mask.first += y * whole.mask.stride + x;
+    whole.x += (int)x;
     whole.width = (int)TC_MIN(whole.width - x, width);
     whole.height = (int)TC_MIN(whole.height - y, height);
     return whole;

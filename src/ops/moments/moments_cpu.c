@@ -1,15 +1,31 @@
 /* The moments of a piece, for one type and instruction set. It is cut into blocks, whose moments
  * stay within a double's 53 bits; only those are moved, in cells. */
+#include <stdlib.h>
+
 #include "ops/moments/bands.h"
+
+/* Up to this width, or this stride, strips are quicker than bands. */
+#if TC_PIXEL_BYTES == 1 && TC_X86_LEVEL == 3
+#include "ops/moments/quads.h"
+#define WIDEST_IN_STRIPS 512
+#define LONGEST_STRIDE_IN_STRIPS 4096
+#else
 #include "ops/moments/strips.h"
+#define WIDEST_IN_STRIPS (TC_PIXEL_BYTES == 1 ? 20 * TC_WEIGHT_LANES : BLOCK_PIXELS / 2)
+#define LONGEST_STRIDE_IN_STRIPS (-1)
+#endif
 
 #define RULE tc_moments_rule(TC_PIXEL_IS_FLOAT)
 
 #define BLOCK_PIXELS (TC_PIXEL_BYTES == 1 ? 2048 : 512)
 /* A block is one band high; or, if it is at most half as wide, up to this many rows. */
 #define NARROW_BLOCK_ROWS (TC_PIXEL_BYTES == 1 ? 128 : 72)
-/* Up to this width, strips are quicker than bands. */
-#define WIDEST_IN_STRIPS (TC_PIXEL_BYTES == 1 ? 20 * TC_WEIGHT_LANES : BLOCK_PIXELS / 2)
+
+TC_INLINE bool suits_strips(const tc_rectangle *area)
+{
+    return area->width <= WIDEST_IN_STRIPS ||
+           llabs(area->pixels.stride) <= LONGEST_STRIDE_IN_STRIPS;
+}
 
 static void sum_block(const tc_rectangle *block, tc_weighting how, tc_cell *cells)
 {
@@ -18,7 +34,7 @@ static void sum_block(const tc_rectangle *block, tc_weighting how, tc_cell *cell
     for (int k = 0; k < TC_MOMENTS; k++)
         sums[k] = (tc_vf64){0};
     int banded_rows = 0;
-    if (block->width > WIDEST_IN_STRIPS) {
+    if (!suits_strips(block)) {
         tc_rectangle corner = *block;
         corner.width -= corner.width % TC_STEP_PIXELS;
         banded_rows = corner.height -= corner.height % TC_BAND_ROWS;
@@ -59,18 +75,20 @@ static void measure_block(const tc_reduction_plan *plan, const tc_rectangle *blo
 
 static void measure_rows(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
-    tc_rectangle whole = {piece->a, piece->mask, (int)piece->width, (int)piece->height};
+    tc_rectangle whole = {piece->a, piece->mask, (int)piece->width, (int)piece->height, piece, 0};
     if (whole.mask.first)
         whole.mask.first += piece->x;
-    const int rows = whole.width <= BLOCK_PIXELS / 2 ? NARROW_BLOCK_ROWS : TC_BAND_ROWS;
-    if (piece->x == 0 && piece->y == 0 && whole.width <= BLOCK_PIXELS && whole.height <= rows) {
+    const bool narrow = whole.width <= BLOCK_PIXELS / 2 || suits_strips(&whole);
+    const int columns = narrow ? BLOCK_PIXELS / 2 : BLOCK_PIXELS;
+    const int rows = narrow ? NARROW_BLOCK_ROWS : TC_BAND_ROWS;
+    if (piece->x == 0 && piece->y == 0 && whole.width <= columns && whole.height <= rows) {
         measure_block(plan, &whole, cells);
         return;
     }
     for (int y = 0; y < whole.height; y += rows) {
         tc_cell totals[TC_MOMENTS] = {{0, 0}};
-        for (int x = 0; x < whole.width; x += BLOCK_PIXELS) {
-            const tc_rectangle block = tc_part_of(whole, x, y, BLOCK_PIXELS, rows);
+        for (int x = 0; x < whole.width; x += columns) {
+            const tc_rectangle block = tc_part_of(whole, x, y, columns, rows);
             tc_cell part[TC_MOMENTS];
             measure_block(plan, &block, part);
             add_shifted(part, TC_X_AXIS, piece->x + x, totals);

@@ -102,31 +102,63 @@ TC_INLINE tc_u32 tc_nearest_half(double moment, double mass)
     return mass != 0 && halves >= 0 && halves < 0x1p32 ? (tc_u32)halves : 0;
 }
 
-/* `unit` is the power of two that a cell of 1 stands for.
- *
- * Subtracting doubles would cancel most digits of a shape far from the origin. So the cells are
- * first moved, without loss, to the half pixel nearest the centroid: a point that moves with the
- * shape, and is the centre of any symmetric one. Coordinates become 2 * centre - 2 * x. */
-TC_INLINE tc_all_moments tc_finish_moments(tc_rule rule, const tc_cell *cells, double unit)
+/* Whether doubles lose nothing in moving whole moments by so many half pixels. */
+TC_INLINE bool tc_shifts_exactly(const double *m, tc_u32 halves)
 {
-    tc_all_moments all;
+    double sizes[TC_MAX_ORDER + 1] = {0, 0, 0, 0};
+    TC_FOR_EACH_MOMENT(p, q)
+    {
+        sizes[p + q] += fabs(m[TC_M(p, q)]);
+    }
+    const double reach = 0.5 * halves + 1;
+    return ((sizes[0] * reach + 3 * sizes[1]) * reach + 3 * sizes[2]) * reach + sizes[3] < 0x1p49;
+}
+
+/* The moments about a point that is given in half pixels. Coordinates become 2 * point - 2 * x. */
+TC_INLINE void tc_moments_about(tc_rule rule, const tc_cell *cells, tc_u32 x_halves,
+                                tc_u32 y_halves, double *near)
+{
     tc_cell moved[TC_MOMENTS];
     TC_FOR_EACH_MOMENT(p, q)
     {
         const tc_cell doubled = tc_scale_cell(rule, cells[TC_M(p, q)], 1u << (p + q));
         moved[TC_M(p, q)] = (p + q) % 2 ? tc_negate_cell(rule, doubled) : doubled;
-        /* Sums skip the terms whose factor is zero, but NaN is to reach every moment. */
-        const bool undefined = rule == TC_ADD_REALS && isnan(tc_bits_double(cells[0].high));
-        all.raw[TC_M(p, q)] = tc_cell_value(rule, undefined ? cells[0] : cells[TC_M(p, q)]) * unit;
     }
-    tc_shift_cells(rule, moved, TC_X_AXIS, tc_nearest_half(all.raw[TC_M(1, 0)], all.raw[0]));
-    tc_shift_cells(rule, moved, TC_Y_AXIS, tc_nearest_half(all.raw[TC_M(0, 1)], all.raw[0]));
-    double near[TC_MOMENTS];
+    tc_shift_cells(rule, moved, TC_X_AXIS, x_halves);
+    tc_shift_cells(rule, moved, TC_Y_AXIS, y_halves);
     TC_FOR_EACH_MOMENT(p, q)
     {
         const double undoing = ((p + q) % 2 ? -1.0 : 1.0) / (1 << (p + q));
-        near[TC_M(p, q)] = tc_cell_value(rule, moved[TC_M(p, q)]) * (undoing * unit);
+        near[TC_M(p, q)] = tc_cell_value(rule, moved[TC_M(p, q)]) * undoing;
     }
+}
+
+/* `unit` is the power of two that a cell of 1 stands for.
+ *
+ * Subtracting doubles would cancel most digits of a shape far from the origin. So the cells are
+ * first moved, without loss, to the half pixel nearest the centroid: a point that moves with the
+ * shape, and is the centre of any symmetric one. */
+TC_INLINE tc_all_moments tc_finish_moments(tc_rule rule, const tc_cell *cells, double unit)
+{
+    tc_all_moments all;
+    double near[TC_MOMENTS];
+    /* Sums skip the terms whose factor is zero, but NaN is to reach every moment. */
+    const bool undefined = rule == TC_ADD_REALS && isnan(tc_bits_double(cells[0].high));
+    TC_UNROLL
+    for (int k = 0; k < TC_MOMENTS; k++) {
+        near[k] = tc_cell_value(rule, undefined ? cells[0] : cells[k]);
+        all.raw[k] = near[k] * unit;
+    }
+    const tc_u32 x_halves = tc_nearest_half(all.raw[TC_M(1, 0)], all.raw[0]);
+    const tc_u32 y_halves = tc_nearest_half(all.raw[TC_M(0, 1)], all.raw[0]);
+    if (!TC_IN_KERNEL && rule == TC_ADD_INTEGERS &&
+        tc_shifts_exactly(near, TC_MAX(x_halves, y_halves)))
+        tc_shift_doubles(near, -0.5 * x_halves, -0.5 * y_halves);
+    else
+        tc_moments_about(rule, cells, x_halves, y_halves, near);
+    TC_UNROLL
+    for (int k = 0; k < TC_MOMENTS; k++)
+        near[k] *= unit;
     tc_derive_moments(near, &all);
     return all;
 }
