@@ -111,19 +111,51 @@ TC_INLINE float tc_vsum_f32(tc_vf32 v)
     return v[0];
 }
 
+/* x86 packs each 16 bytes on their own, from 2 or 4 sources by turns. This puts them in order. */
+TC_INLINE tc_vu8 tc_vsort_packed(tc_vu32 packed, int sources)
+{
+    const int run = 4 / sources, share = TC_LANES_32 / sources;
+    const tc_vs32 word = tc_viota_s32();
+    return (tc_vu8)tc_vshuffle_u32(packed, packed,
+                                   word % share / run * 4 + word / share * run + word % run);
+}
+
 /* The lanes of `low`, then those of `high`, which must all be in 0..255. */
 TC_INLINE tc_vu8 tc_vnarrow_u16(tc_vu16 low, tc_vu16 high)
 {
 #if TC_X86_LEVEL
-    /* The instruction takes eight bytes from each by turns. */
-    const tc_vu32 packed = TC_X86_BINARY(tc_vu32, packus_epi16, low, high);
-    const tc_vs32 word = tc_viota_s32(), within_half = word % (TC_LANES_32 / 2);
-    const tc_vs32 from = within_half / 2 * 4 + word / (TC_LANES_32 / 2) * 2 + word % 2;
-    return (tc_vu8)tc_vshuffle_u32(packed, packed, from);
+    return tc_vsort_packed(TC_X86_BINARY(tc_vu32, packus_epi16, low, high), 2);
 #else
     return vuzp1q_u8((tc_vu8)low, (tc_vu8)high);
 #endif
 }
+
+#if TC_X86_LEVEL != 1
+/* The same for lanes that are in the range of signed or else unsigned half words. */
+TC_INLINE tc_vu8 tc_vnarrow_s32_as_16(tc_vs32 low, tc_vs32 high, bool is_signed)
+{
+#if TC_X86_LEVEL
+    return tc_vsort_packed(is_signed ? TC_X86_BINARY(tc_vu32, packs_epi32, low, high)
+                                     : TC_X86_BINARY(tc_vu32, packus_epi32, low, high),
+                           2);
+#else
+    (void)is_signed;
+    return (tc_vu8)vuzp1q_u16((tc_vu16)low, (tc_vu16)high);
+#endif
+}
+
+/* The lanes of four vectors in turn, which must all be in 0..255. */
+TC_INLINE tc_vu8 tc_vnarrow_s32_as_u8(tc_vs32 a, tc_vs32 b, tc_vs32 c, tc_vs32 d)
+{
+#if TC_X86_LEVEL
+    const tc_vu32 low = TC_X86_BINARY(tc_vu32, packs_epi32, a, b);
+    const tc_vu32 high = TC_X86_BINARY(tc_vu32, packs_epi32, c, d);
+    return tc_vsort_packed(TC_X86_BINARY(tc_vu32, packus_epi16, low, high), 4);
+#else
+    return vuzp1q_u8(tc_vnarrow_s32_as_16(a, b, false), tc_vnarrow_s32_as_16(c, d, false));
+#endif
+}
+#endif
 
 /* Stores TC_LANES_32 half words: the lanes, which must be in 0..65535. */
 TC_INLINE void tc_vstore_s32_as_u16(void *to, tc_vs32 v)

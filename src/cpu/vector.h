@@ -87,9 +87,22 @@ TC_INLINE tc_vector_words tc_load_first_bytes(const tc_u8 *from, size_t bytes)
     return tc_load_first_words(from, bytes);
 }
 
+/* Two copies of one size, which may overlap. That is quicker than a call of memcpy. */
+TC_INLINE void tc_store_first_bytes(tc_u8 *to, tc_vector_words vector, size_t bytes)
+{
+    const tc_u8 *from = (const tc_u8 *)&vector;
+    TC_UNROLL
+    for (size_t part = TC_VECTOR_BYTES / 2; part > 0; part /= 2) {
+        if (bytes >= part) {
+            memcpy(to, from, part), memcpy(to + bytes - part, from + bytes - part, part);
+            return;
+        }
+    }
+}
+
 #define TC_LOAD_FIRST(vector, from, bytes) \
     ((vector) = (__typeof__(vector))tc_load_first_bytes(from, bytes))
-#define TC_STORE_FIRST(to, vector, bytes) memcpy(to, &(vector), bytes)
+#define TC_STORE_FIRST(to, vector, bytes) tc_store_first_bytes(to, (tc_vector_words)(vector), bytes)
 #endif
 
 /* For each type T (u8, s16, f32, ...), with `mask` the signed type of its width:

@@ -90,18 +90,14 @@ static strip lay_out_strip(const tc_resize_task *task, reals *scratch)
     return s;
 }
 
-/* Lanes past the band's last row take a single tap of it. */
 static void start_band(const strip *s, band *b, int y, int rows)
 {
     const tc_resize_task *task = s->task;
     b->y = y;
     b->rows = rows;
     b->window_start = b->window_end = 0;
-    for (int lane = 0; lane < LANES; lane++) {
-        b->taps[lane] = tc_taps_of(task->plan.y,
-                                   tc_piece_at(task->plan.y, (tc_u32)(y + TC_MIN(lane, rows - 1))));
-        if (lane >= rows)
-            b->taps[lane].count = 1;
+    for (int lane = 0; lane < rows; lane++) {
+        b->taps[lane] = tc_taps_of(task->plan.y, tc_piece_at(task->plan.y, (tc_u32)(y + lane)));
         b->first_rows[lane] = (const char *)tc_row(&task->src, b->taps[lane].first) +
                               (size_t)s->first_value * TC_PIXEL_BYTES;
     }
@@ -122,7 +118,7 @@ TC_INLINE ptrdiff_t lookahead(const strip *s, const band *b, int lane, int block
         return b->first_rows[lane + 1] - b->first_rows[lane];
     if (blocks > 1)
         return b->first_rows[0] - b->first_rows[lane] + (ptrdiff_t)blocks * BLOCK_BYTES;
-    return lookahead_in_band((ptrdiff_t)b->window_end * TC_PIXEL_BYTES,
+    return lookahead_in_band((ptrdiff_t)b->window_end * TC_PIXEL_BYTES, SOURCE_LOOKAHEAD_BYTES,
                              (ptrdiff_t)s->source_values * TC_PIXEL_BYTES, b->to_next_band);
 }
 
@@ -132,7 +128,11 @@ TC_INLINE void sum_blocks(const strip *s, const band *b, ptrdiff_t bytes, bool w
                           block_squares *restrict squares)
 {
     TC_NO_UNROLL
-    for (int lane = 0; lane < LANES; lane++) {
+    for (int lane = b->rows; lane < LANES; lane++)
+        for (int i = 0; i < blocks * BLOCK_VECTORS; i++)
+            squares[i / BLOCK_VECTORS][i % BLOCK_VECTORS][lane] = splat(0);
+    TC_NO_UNROLL
+    for (int lane = 0; lane < b->rows; lane++) {
         const block_source from = {s->task->src.stride, bytes, lookahead(s, b, lane, blocks)};
         for (int block = 0; block < blocks; block++) {
             reals sums[BLOCK_VECTORS];
@@ -238,13 +238,14 @@ static void sum_rows(const strip *s, band *b, int value, int count, reals *sums)
 }
 
 /* Stores the first `bytes` of each of the transposed square's first `rows` vectors. */
-TC_INLINE void store_square(reals *square, char *to, ptrdiff_t stride, int rows, size_t bytes)
+TC_INLINE void store_square(reals *square, char *to, ptrdiff_t stride, ptrdiff_t ahead, int rows,
+                            size_t bytes)
 {
     transpose(square);
     if (rows == LANES && bytes == TC_VECTOR_BYTES) {
         TC_UNROLL
         for (int i = 0; i < LANES; i++, to += stride) {
-            tc_prefetch(to, OUTPUT_LOOKAHEAD_BYTES);
+            tc_prefetch(to, ahead);
             tc_vstore_u8(to, (tc_vu8)square[i]);
         }
         return;
@@ -253,8 +254,10 @@ TC_INLINE void store_square(reals *square, char *to, ptrdiff_t stride, int rows,
     TC_UNROLL
     for (int i = 0; i < LANES; i++)
         kept[i] = square[i];
-    for (int i = 0; i < rows; i++)
-        tc_vstore_first_u8(to + i * stride, (tc_vu8)kept[i], bytes);
+    for (int i = 0; i < rows; i++, to += stride) {
+        tc_prefetch(to, ahead);
+        tc_vstore_first_u8(to, (tc_vu8)kept[i], bytes);
+    }
 }
 
 static void store_piece_sums(const strip *s, const band *b, int value, int count, reals *sums)
@@ -264,8 +267,8 @@ static void store_piece_sums(const strip *s, const band *b, int value, int count
     tc_real *to =
         (tc_real *)task->piece_sums + b->y * row_step + (ptrdiff_t)task->x * s->channels + value;
     for (int i = 0; i < count; i += LANES)
-        store_square(sums + i, (char *)(to + i), row_step * TC_REAL_BYTES, b->rows,
-                     (size_t)TC_MIN(count - i, LANES) * TC_REAL_BYTES);
+        store_square(sums + i, (char *)(to + i), row_step * TC_REAL_BYTES, OUTPUT_LOOKAHEAD_BYTES,
+                     b->rows, (size_t)TC_MIN(count - i, LANES) * TC_REAL_BYTES);
 }
 
 static char *output_at(const strip *s, int value, int y)
@@ -293,8 +296,8 @@ static void store_pixels(const strip *s, const band *b, int value, int count, co
         square[i] = (reals)packed;
 #endif
     }
-    store_square(square, output_at(s, value, b->y), task->dst.stride, b->rows,
-                 (size_t)count * TC_PIXEL_BYTES);
+    store_square(square, output_at(s, value, b->y), task->dst.stride,
+                 output_lookahead(task, value, b->rows), b->rows, (size_t)count * TC_PIXEL_BYTES);
 }
 
 /* Stores again, one by one, those of the pixels whose cells the image's end clips. */

@@ -1,7 +1,10 @@
 /* Narrow cells of integers are summed along the rows first. Each lane looks up two of its taps at a
- * time, and weighs them exactly. The sums down a band's rows then stay in registers. */
+ * time, and weighs them exactly. The sums of a few vectors of a band's rows stay in the first
+ * cache, until they are summed down. */
 #ifndef TC_OPS_RESIZE_PAIRS_H
 #define TC_OPS_RESIZE_PAIRS_H
+
+#include <stdlib.h>
 
 #include "core/host_memory.h"
 #include "cpu/lookup.h"
@@ -10,10 +13,13 @@
 #if !TC_PIXEL_IS_FLOAT && TC_HAS_LOOKUP
 
 #define MAX_PAIRS 4
-#define VECTORS_AT_ONCE 2
 #define PART_LANES (LANES / TC_LOOKUP_PARTS)
-/* Of the source, in a band. */
-#define PAIR_BAND_ROWS 24
+#define VECTORS_AT_ONCE 4
+/* A band has up to so many rows of the output, and about so many of the source. */
+#define PAIR_BAND_ROWS 32
+#define MAX_SOURCE_ROWS 96
+/* Places in a band, in units, stay below 2^24, and so divide exactly as floats. */
+#define MAX_BAND_STEP (1 << 18)
 
 /* Two neighbouring taps for each value of a vector of the output. */
 typedef struct tap_pair {
@@ -26,6 +32,7 @@ typedef struct pair_table {
     const tc_resize_task *task;
     int first_value, values, vectors;
     int pairs, windows; /* the most that any vector needs */
+    bool shared;        /* a vector's pairs all lie in the windows of its first */
     size_t pitch, row_bytes;
     tap_pair *entries; /* `pitch` for each vector */
 } pair_table;
@@ -35,43 +42,34 @@ static size_t pair_scratch_bytes(size_t values)
     return TC_CEIL_DIV(values, LANES) * MAX_PAIRS * sizeof(tap_pair);
 }
 
-/* The last vector overlaps the one before it. */
-TC_INLINE int value_of_vector(const pair_table *table, int vector)
+/* A cell in each lane, measured from the first tap of an earlier one. */
+typedef struct lane_cells {
+    tc_vs32 start, end;  /* in units */
+    tc_vs32 first, last; /* taps */
+} lane_cells;
+
+TC_INLINE lane_cells cells_after(const tc_resize_axis *axis, tc_cell earlier, tc_vs32 later)
 {
-    return table->first_value + TC_MIN(vector * LANES, TC_MAX(table->values - LANES, 0));
+    const int unit = (int)axis->unit, step = (int)axis->step;
+    const tc_s64 to_end = TC_MIN((tc_s64)(axis->pixels - earlier.first) * unit, INT32_MAX);
+    const tc_vs32 start = later * step + (int)earlier.lead;
+    const tc_vs32 end = tc_vmin_s32(start + step, tc_vsplat_s32((int)to_end));
+    return (lane_cells){start, end, tc_vtruncate_s32(tc_vconvert_f32(start) / (float)unit),
+                        tc_vtruncate_s32(tc_vconvert_f32(end - 1) / (float)unit)};
 }
 
-/* Where each lane's taps begin among the row's values, and their weights. */
-typedef struct lane_taps {
-    tc_vs32 first, count, head, tail;
-} lane_taps;
-
-/* Lanes past the first `count` repeat the last of those. */
-static lane_taps taps_of_lanes(const tc_resize_task *task, int value, int count)
+/* How many units of the pixels that begin at `from` lie in the cells. */
+TC_INLINE tc_vs32 overlaps(const lane_cells *cells, tc_vs32 from, int unit)
 {
-    const tc_resize_axis axis = task->plan.x;
-    const int channels = task->src.channels;
-    const tc_vs32 values = tc_vmin_s32(tc_viota_s32(), tc_vsplat_s32(count - 1)) + value % channels;
-    const tc_vs32 later = tc_vtruncate_s32((tc_vconvert_f32(values) + 0.5f) / (float)channels);
-    const tc_cell first = tc_cell_at(axis, (tc_u32)(value / channels));
-    const int unit = (int)axis.unit, step = (int)axis.step;
-    /* In units from the first cell's first tap. Such small numbers divide exactly as floats. */
-    const tc_vs32 start = later * step + (int)first.lead;
-    const int left = TC_MIN(axis.pixels - first.first, LANES * 2 * MAX_PAIRS + 1);
-    const tc_vs32 end = tc_vmin_s32(start + step, tc_vsplat_s32(left * unit));
-    const tc_vs32 head = tc_vtruncate_s32(tc_vconvert_f32(start) / (float)unit);
-    const tc_vs32 tail = tc_vtruncate_s32(tc_vconvert_f32(end - 1) / (float)unit);
-    return (lane_taps){(first.first + head - later) * channels + values, tail - head + 1,
-                       tc_vmin_s32((head + 1) * unit, end) - start, end - tail * unit};
+    return tc_vmax_s32(tc_vmin_s32(cells->end, from + unit) - tc_vmax_s32(cells->start, from),
+                       (tc_vs32){0});
 }
 
-/* A lane that has run out of taps repeats its last, with no weight. */
-TC_INLINE void find_tap(const lane_taps *taps, int index, int channels, int unit, tc_vs32 *column,
-                        tc_vs32 *weight)
+TC_INLINE int most_taps(const lane_cells *cells, int at_least)
 {
-    const tc_vs32 last = taps->count - 1;
-    *column = taps->first + tc_vmin_s32(tc_vsplat_s32(index), last) * channels;
-    *weight = index == 0 ? taps->head : ((index < last) & unit) | ((index == last) & taps->tail);
+    while (tc_vmask_bits_32(cells->last - cells->first >= at_least))
+        at_least++;
+    return at_least;
 }
 
 /* In each lane, the least of its part's. */
@@ -83,215 +81,285 @@ TC_INLINE tc_vs32 least_of_parts(tc_vs32 v)
     return v;
 }
 
-/* Returns whether the taps lie close enough together. */
-static bool weigh_pair(pair_table *table, const lane_taps *taps, int index, tap_pair *pair)
+/* `columns` are the row's values under the lanes' tap 0. A lane that has run out of taps repeats
+ * its last, with no weight. Returns whether the taps lie close enough together. */
+TC_INLINE bool weigh_pair(const pair_table *table, const lane_cells *cells, tc_vs32 columns,
+                          int index, tap_pair *pair)
 {
     const int channels = table->task->src.channels, unit = (int)table->task->plan.x.unit;
     const int row_values = (int)(table->row_bytes / TC_PIXEL_BYTES);
     const int window = TC_LOOKUP_BYTES / TC_PIXEL_BYTES;
-    tc_vs32 left, right, left_weight, right_weight;
-    find_tap(taps, 2 * index, channels, unit, &left, &left_weight);
-    find_tap(taps, 2 * index + 1, channels, unit, &right, &right_weight);
+    const tc_vs32 tap = cells->first + 2 * index;
+    tc_vs32 left = columns + tc_vmin_s32(tap, cells->last) * channels;
+    tc_vs32 right = columns + tc_vmin_s32(tap + 1, cells->last) * channels;
     const tc_vs32 latest = tc_vsplat_s32(TC_MAX(row_values - table->windows * window, 0));
-    const tc_vs32 origins = tc_vmin_s32(least_of_parts(left), latest);
+    const tc_vs32 earliest = table->shared ? columns + cells->first * channels : left;
+    const tc_vs32 origins = tc_vmin_s32(least_of_parts(earliest), latest);
     left -= origins, right -= origins;
     for (int part = 0; part < TC_LOOKUP_PARTS; part++)
         pair->offsets[part] = origins[part * PART_LANES] * TC_PIXEL_BYTES;
-    const tc_vu32 columns = (tc_vu32)left | (tc_vu32)right << 16;
-    pair->places = (tc_vu8)(TC_PIXEL_BYTES == 1 ? columns + TC_LOOKUP_ZERO * 0x01000100u
-                                                : columns * 0x202 + 0x01000100);
-    pair->weights = (tc_vs16)(left_weight | right_weight << 16);
+    const tc_vu32 both = (tc_vu32)left | (tc_vu32)right << 16;
+    pair->places = (tc_vu8)(TC_PIXEL_BYTES == 1 ? both + TC_LOOKUP_ZERO * 0x01000100u
+                                                : both * 0x202 + 0x01000100);
+    pair->weights = (tc_vs16)(overlaps(cells, tap * unit, unit) |
+                              overlaps(cells, tap * unit + unit, unit) << 16);
     return !tc_vmask_bits_32(right >= table->windows * window);
 }
 
+/* Lanes past the last value repeat it. */
 static bool fill_pair_table(pair_table *table)
 {
+    const tc_resize_axis *axis = &table->task->plan.x;
+    const int channels = table->task->src.channels;
+    int taps = 1;
     for (int v = 0; v < table->vectors; v++) {
-        const lane_taps taps = taps_of_lanes(table->task, value_of_vector(table, v), table->values);
-        for (int i = 0; i < (int)table->pitch; i++) {
-            if (tc_vmask_bits_32(taps.count > 2 * i))
-                table->pairs = TC_MAX(table->pairs, i + 1);
-            if (!weigh_pair(table, &taps, i, &table->entries[(size_t)v * table->pitch + (size_t)i]))
+        const int value = table->first_value + v * LANES, last = table->values - 1 - v * LANES;
+        const tc_vs32 values = tc_vmin_s32(tc_viota_s32(), tc_vsplat_s32(last)) + value % channels;
+        const tc_vs32 later = tc_vtruncate_s32((tc_vconvert_f32(values) + 0.5f) / (float)channels);
+        const tc_cell first = tc_cell_at(*axis, (tc_u32)(value / channels));
+        const lane_cells cells = cells_after(axis, first, later);
+        const tc_vs32 columns = (first.first - later) * channels + values;
+        taps = most_taps(&cells, taps);
+        tap_pair *pairs = &table->entries[(size_t)v * table->pitch];
+        for (int i = 0; i < (int)table->pitch; i++)
+            if (!weigh_pair(table, &cells, columns, i, &pairs[i]))
                 return false;
-        }
     }
+    table->pairs = TC_CEIL_DIV(taps, 2);
     return true;
 }
 
 /* Weights and their sums fit 16 bits, and offsets 32. */
 static bool lay_out_pairs(const tc_resize_task *task, void *scratch, pair_table *table)
 {
-    const tc_resize_axis *axis = &task->plan.x;
+    const tc_resize_axis *x = &task->plan.x, *y = &task->plan.y;
     *table = (pair_table){.task = task,
                           .first_value = task->x * task->src.channels,
                           .values = task->width * task->src.channels,
-                          .pitch = (size_t)TC_CEIL_DIV(axis->piece_taps, 2),
+                          .pitch = (size_t)TC_CEIL_DIV(x->piece_taps, 2),
                           .row_bytes = (size_t)tc_row_bytes(&task->src),
                           .entries = scratch};
-    if (tc_has_pieces(task->plan) || axis->whole >= 2 * MAX_PAIRS || table->pitch > MAX_PAIRS ||
-        TC_MAX(axis->step, axis->unit) > INT16_MAX || table->values < LANES / 4 ||
+    if (tc_has_pieces(task->plan) || table->pitch > MAX_PAIRS ||
+        TC_MAX(x->step, x->unit) > INT16_MAX || TC_MAX(y->step, y->unit) > MAX_BAND_STEP ||
+        task->src.channels > INT16_MAX || table->values < LANES / 4 ||
         table->row_bytes < TC_MIN_LOOKUP_ROW || table->row_bytes > INT32_MAX)
         return false;
     table->vectors = (table->values - 1) / LANES + 1;
-    for (table->windows = 1; table->windows <= TC_MAX_LOOKUP_WINDOWS; table->windows++)
+    for (int attempt = 1; attempt <= TC_MAX_LOOKUP_WINDOWS + 1; attempt++) {
+        table->windows = TC_MIN(attempt, TC_MAX_LOOKUP_WINDOWS);
+        table->shared = attempt <= TC_MAX_LOOKUP_WINDOWS;
         if (fill_pair_table(table))
             return true;
+    }
     return false;
 }
 
-TC_INLINE reals sum_pairs(const char *row, size_t bytes, const tap_pair *pairs, int count,
-                          int windows)
+/* Every row of a band is given as many taps as any needs, some with a weight of zero. */
+typedef struct pair_band {
+    int y, rows, taps;
+    const char *source;
+    int source_rows;
+    tc_s32 firsts[PAIR_BAND_ROWS];
+    tc_f32 weights[TC_MAX_PIECE_TAPS][PAIR_BAND_ROWS]; /* in units */
+} pair_band;
+
+typedef reals row_sums[VECTORS_AT_ONCE];
+
+static void start_pair_band(const tc_resize_task *task, int y, int rows, pair_band *b)
+{
+    const tc_resize_axis *axis = &task->plan.y;
+    const int unit = (int)axis->unit;
+    const tc_cell top = tc_cell_at(*axis, (tc_u32)y),
+                  bottom = tc_cell_at(*axis, (tc_u32)(y + rows - 1));
+    const int source_rows = bottom.first + bottom.taps - top.first;
+    lane_cells cells[PAIR_BAND_ROWS / LANES];
+    int taps = top.taps;
+    for (int r = 0; r < rows; r += LANES) {
+        cells[r / LANES] =
+            cells_after(axis, top, tc_vmin_s32(tc_viota_s32() + r, tc_vsplat_s32(rows - 1)));
+        taps = most_taps(&cells[r / LANES], taps);
+    }
+    for (int r = 0; r < rows; r += LANES) {
+        const tc_vs32 firsts =
+            tc_vmin_s32(cells[r / LANES].first, tc_vsplat_s32(source_rows - taps));
+        tc_vstore_s32(b->firsts + r, firsts);
+        tc_vs32 from = firsts * unit;
+        for (int tap = 0; tap < taps; tap++, from += unit)
+            tc_vstore_f32(b->weights[tap] + r,
+                          tc_vconvert_f32(overlaps(&cells[r / LANES], from, unit)));
+    }
+    b->y = y, b->rows = rows, b->taps = taps;
+    b->source = tc_row(&task->src, top.first), b->source_rows = source_rows;
+}
+
+/* Sums one vector of each of the band's source rows. */
+TC_INLINE void sum_across(const pair_table *table, const pair_band *b, const tap_pair *entries,
+                          ptrdiff_t ahead, int count, int windows, bool shared, reals *sums)
 {
     /* The instruction is for signed values. */
     const tc_vs16 shift = tc_vsplat_s16(TC_PIXEL_BYTES == 2 && !TC_PIXEL_IS_SIGNED ? INT16_MIN : 0);
-    tc_vs32 sums = {0};
+    tc_vs32 unshifting = {0};
+    tap_pair pairs[MAX_PAIRS]; /* in registers */
     TC_UNROLL
-    for (int i = 0; i < MAX_PAIRS; i++)
-        if (i < count)
-            sums -= tc_vdot2_s16(shift, pairs[i].weights);
-    TC_UNROLL
-    for (int i = 0; i < MAX_PAIRS; i++) {
-        if (i >= count)
-            continue;
-        const tc_vu8 taps = tc_vlook_up(row, bytes, pairs[i].offsets, windows, pairs[i].places,
-                                        TC_PIXEL_BYTES == 1);
-        sums += tc_vdot2_s16((tc_vs16)taps ^ shift, pairs[i].weights);
+    for (int i = 0; i < count; i++) {
+        pairs[i].places = entries[i].places, pairs[i].weights = entries[i].weights;
+        memcpy(pairs[i].offsets, entries[i].offsets, sizeof pairs[i].offsets);
+        if (shift[0])
+            unshifting -= tc_vdot2_s16(shift, pairs[i].weights);
     }
-    return tc_vconvert_f32(sums);
-}
-
-TC_INLINE void sum_row(const char *row, size_t bytes, ptrdiff_t ahead,
-                       tap_pair pairs[VECTORS_AT_ONCE][MAX_PAIRS], int count, int windows,
-                       reals *sums)
-{
-    for (int at = 0; at < VECTORS_AT_ONCE * windows * TC_VECTOR_BYTES; at += TC_CACHE_LINE)
-        tc_prefetch(row, ahead + at);
-    TC_UNROLL
-    for (int v = 0; v < VECTORS_AT_ONCE; v++)
-        sums[v] = sum_pairs(row, bytes, pairs[v], count, windows);
-}
-
-typedef struct pair_band {
-    int y, rows;
-    tc_taps taps[TC_RESIZE_BAND_ROWS];
-} pair_band;
-
-static void store_clipped_lanes(const tc_resize_task *task, int value, int y, const reals *sums)
-{
-    const int whole =
-        y < task->plan.y.whole_cells ? task->plan.x.whole_cells * task->src.channels : 0;
-    for (int lane = TC_MAX(whole - value, 0);
-         lane < TC_MIN(task->width * task->src.channels, LANES); lane++)
-        store_cell(task, value + lane, y, (*sums)[lane] / (float)task->plan.x.unit);
-}
-
-/* Stores from a quarter of a vector to less than all, as two parts that may overlap. */
-TC_INLINE void store_first_cells(reals sums, tc_f32 scale, tc_f32 bias, size_t count, char *to)
-{
-    char pixels[LANES * TC_PIXEL_BYTES];
-    const size_t bytes = count * TC_PIXEL_BYTES, half = sizeof pixels / 2, fourth = half / 2;
-    store_whole_cells(sums, scale, bias, pixels);
-    if (bytes >= half) {
-        memcpy(to, pixels, half);
-        memcpy(to + bytes - half, pixels + bytes - half, half);
-    } else {
-        memcpy(to, pixels, fourth);
-        memcpy(to + bytes - fourth, pixels + bytes - fourth, fourth);
-    }
-}
-
-/* Makes VECTORS_AT_ONCE vectors of each row of the band. */
-TC_INLINE void make_column(const pair_table *table, const pair_band *b, int vector, ptrdiff_t ahead,
-                           int count, int windows, bool clipped)
-{
-    const tc_resize_task *task = table->task;
-    const tc_f32 scale = task->plan.scale / (float)task->plan.x.unit, bias = task->plan.bias;
-    const ptrdiff_t stride = task->src.stride, dst_stride = task->dst.stride;
+    const ptrdiff_t stride = table->task->src.stride;
     const size_t bytes = table->row_bytes;
-    const int lanes = TC_MIN(table->values, LANES);
-    tap_pair pairs[VECTORS_AT_ONCE][MAX_PAIRS];
-    ptrdiff_t values[VECTORS_AT_ONCE];
-    TC_UNROLL
-    for (int v = 0; v < VECTORS_AT_ONCE; v++) {
-        const int own = TC_MIN(vector + v, table->vectors - 1);
-        values[v] = value_of_vector(table, own);
-        TC_UNROLL
-        for (int i = 0; i < MAX_PAIRS; i++) {
-            if (i >= count)
-                continue;
-            const tap_pair *entry = &table->entries[(size_t)own * table->pitch + (size_t)i];
-            pairs[v][i].places = entry->places, pairs[v][i].weights = entry->weights;
-            TC_UNROLL
-            for (int part = 0; part < TC_LOOKUP_PARTS; part++)
-                pairs[v][i].offsets[part] = entry->offsets[part];
+    const char *row = b->source;
+    ahead += pairs[0].offsets[0];
+    TC_UNROLL_BY(2)
+    for (int left = b->source_rows; left > 0; left--, row += stride, sums += VECTORS_AT_ONCE) {
+        for (int at = 0; at < windows * TC_VECTOR_BYTES; at += TC_CACHE_LINE)
+            tc_prefetch(row, ahead + at);
+        tc_vs32 sum = unshifting;
+        for (int i = 0; i < count; i++) {
+            const tc_vu8 taps = tc_vlook_up(row, bytes, pairs[shared ? 0 : i].offsets, windows,
+                                            pairs[i].places, TC_PIXEL_BYTES == 1);
+            sum += tc_vdot2_s16((tc_vs16)taps ^ shift, pairs[i].weights);
         }
-    }
-    ahead += pairs[0][0].offsets[0];
-    const char *row = tc_row(&task->src, b->taps[0].first);
-    char *to = tc_row(&task->dst, b->y);
-    reals along[VECTORS_AT_ONCE], sums[VECTORS_AT_ONCE];
-    sum_row(row, bytes, ahead, pairs, count, windows, along);
-    int next =
-        b->taps[0].first + 1; /* a row may be the last of one cell and the first of another */
-    for (const tc_taps *taps = b->taps, *end = taps + b->rows; taps < end;
-         taps++, to += dst_stride) {
-        if (taps->first == next)
-            sum_row(row += stride, bytes, ahead, pairs, count, windows, along);
-        next = taps->first + taps->count;
-        TC_UNROLL
-        for (int v = 0; v < VECTORS_AT_ONCE; v++)
-            sums[v] = along[v] * taps->head;
-        for (int left = taps->count - 1; left > 0; left--) {
-            sum_row(row += stride, bytes, ahead, pairs, count, windows, along);
-            const reals weight = splat(*(left > 1 ? &taps->middle : &taps->tail));
-            TC_UNROLL
-            for (int v = 0; v < VECTORS_AT_ONCE; v++)
-                sums[v] = multiply_add(along[v], weight, sums[v]);
-        }
-        tc_prefetch(to, values[0] * TC_PIXEL_BYTES + OUTPUT_LOOKAHEAD_BYTES);
-        TC_UNROLL
-        for (int v = 0; v < VECTORS_AT_ONCE; v++) {
-            if (lanes == LANES)
-                store_whole_cells(sums[v], scale, bias, to + values[v] * TC_PIXEL_BYTES);
-            else if (v == 0)
-                store_first_cells(sums[v], scale, bias, (size_t)lanes,
-                                  to + values[v] * TC_PIXEL_BYTES);
-            if (clipped) {
-                const reals kept = sums[v];
-                store_clipped_lanes(task, (int)values[v], b->y + (int)(taps - b->taps), &kept);
-            }
-        }
+        *sums = tc_vconvert_f32(sum);
     }
 }
 
-static void make_clipped_column(const pair_table *table, const pair_band *b, int vector)
+TC_INLINE void sum_band_across(const pair_table *table, const pair_band *b, int first, int vectors,
+                               ptrdiff_t ahead, int windows, bool shared, row_sums *sums)
 {
-    make_column(table, b, vector, 0, table->pairs, table->windows, true);
+    for (int v = 0; v < vectors; v++) {
+        const tap_pair *pairs = &table->entries[(size_t)(first + v) * table->pitch];
+        TC_UNROLL
+        for (int count = 1; count <= MAX_PAIRS; count++)
+            if (table->pairs == count)
+                sum_across(table, b, pairs, ahead, count, windows, shared, &sums[0][v]);
+    }
 }
 
-TC_INLINE void make_pair_band(const pair_table *table, const pair_band *b, int count, int windows)
+/* Stores the first `bytes` of 1, 2 or 4 vectors of pixels. */
+TC_INLINE void store_lanes(const tc_vs32 *pixels, int vectors, size_t bytes, char *to)
+{
+    const tc_vs32 a = pixels[0], b = pixels[1 % vectors], c = pixels[2 % vectors],
+                  d = pixels[3 % vectors];
+    if (TC_PIXEL_BYTES == 2 && vectors == 4) {
+        tc_vstore_u8(to, tc_vnarrow_s32_as_16(a, b, TC_PIXEL_IS_SIGNED));
+        to += TC_VECTOR_BYTES, bytes -= TC_VECTOR_BYTES;
+    }
+    const tc_vu8 last = TC_PIXEL_BYTES == 1 ? tc_vnarrow_s32_as_u8(a, b, c, d)
+                                            : tc_vnarrow_s32_as_16(c, d, TC_PIXEL_IS_SIGNED);
+    if (TC_X86_LEVEL != 3 && bytes == TC_VECTOR_BYTES)
+        tc_vstore_u8(to, last);
+    else
+        tc_vstore_first_u8(to, last, bytes);
+}
+
+TC_INLINE void sum_down(const tc_resize_task *task, const pair_band *restrict b,
+                        row_sums *restrict across, int value, int values, int vectors, int taps)
+{
+    const tc_resize_plan *plan = &task->plan;
+    const tc_f32 scale = plan->scale / ((float)plan->x.unit * (float)plan->y.unit),
+                 bias = plan->bias;
+    const ptrdiff_t stride = task->dst.stride;
+    char *to = (char *)tc_row(&task->dst, b->y) + (size_t)value * TC_PIXEL_BYTES;
+    const ptrdiff_t ahead = output_lookahead(task, value - task->x * task->dst.channels, b->rows);
+    for (int r = 0, rows = b->rows; r < rows; r++, to += stride) {
+        row_sums *from = across + b->firsts[r];
+        for (int at = 0; at < vectors * LANES * TC_PIXEL_BYTES; at += TC_CACHE_LINE)
+            tc_prefetch(to, ahead + at);
+        row_sums sums;
+        TC_UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[v] = from[0][v] * b->weights[0][r];
+        for (int tap = 1; tap < taps; tap++) {
+            TC_UNROLL
+            for (int v = 0; v < vectors; v++)
+                sums[v] = multiply_add(from[tap][v], splat(b->weights[tap][r]), sums[v]);
+        }
+        tc_vs32 pixels[VECTORS_AT_ONCE];
+        TC_UNROLL
+        for (int v = 0; v < vectors; v++)
+            pixels[v] = finish_whole_cells(sums[v], scale, bias);
+        store_lanes(pixels, vectors, (size_t)values * TC_PIXEL_BYTES, to);
+    }
+}
+
+TC_INLINE void sum_vectors_down(const tc_resize_task *task, const pair_band *b, row_sums *across,
+                                int value, int values, int vectors)
+{
+    TC_UNROLL
+    for (int taps = 1; taps <= 4; taps++)
+        if (b->taps == taps)
+            sum_down(task, b, across, value, values, vectors, taps);
+    if (b->taps > 4)
+        sum_down(task, b, across, value, values, vectors, b->taps);
+}
+
+static void sum_band_down(const tc_resize_task *task, const pair_band *b, row_sums *across,
+                          int value, int values)
+{
+    if (values <= LANES) {
+        sum_vectors_down(task, b, across, value, values, 1);
+    } else if (values <= 2 * LANES) {
+        sum_vectors_down(task, b, across, value, values, 2);
+    } else {
+        for (int row = 0; values <= 3 * LANES && row < b->source_rows; row++)
+            across[row][3] = splat(0);
+        sum_vectors_down(task, b, across, value, values, 4);
+    }
+}
+
+/* Stores again, one by one, those of the values whose cells the image's end clips. */
+static void store_clipped_values(const tc_resize_task *task, const pair_band *b, row_sums *across,
+                                 int value, int values)
+{
+    const tc_resize_plan *plan = &task->plan;
+    const int whole_values = plan->x.whole_cells * task->src.channels - value;
+    if (values <= whole_values && b->y + b->rows <= plan->y.whole_cells)
+        return;
+    for (int r = 0; r < b->rows; r++) {
+        for (int i = b->y + r < plan->y.whole_cells ? TC_MAX(whole_values, 0) : 0; i < values;
+             i++) {
+            tc_f32 sum = 0;
+            for (int tap = 0; tap < b->taps; tap++)
+                sum += across[b->firsts[r] + tap][i / LANES][i % LANES] * b->weights[tap][r];
+            store_cell(task, value + i, b->y + r,
+                       sum / ((float)plan->x.unit * (float)plan->y.unit));
+        }
+    }
+}
+
+static void make_pair_band(const pair_table *table, const pair_band *b)
 {
     const tc_resize_task *task = table->task;
-    const tc_taps *last = &b->taps[b->rows - 1];
-    const ptrdiff_t to_next_band =
-        (last->first + last->count - b->taps[0].first) * task->src.stride;
     const ptrdiff_t first = table->entries[0].offsets[0];
     const ptrdiff_t bytes =
         TC_MIN(table->entries[(size_t)(table->vectors - 1) * table->pitch].offsets[0] +
-                   (ptrdiff_t)windows * TC_VECTOR_BYTES,
+                   (ptrdiff_t)table->windows * TC_VECTOR_BYTES,
                (ptrdiff_t)table->row_bytes) -
         first;
-    const int whole = b->y + b->rows <= task->plan.y.whole_cells
-                          ? task->plan.x.whole_cells * task->src.channels
-                          : 0;
     for (int v = 0; v < table->vectors; v += VECTORS_AT_ONCE) {
         const ptrdiff_t at = table->entries[(size_t)v * table->pitch].offsets[0] - first;
-        if (value_of_vector(table, v + VECTORS_AT_ONCE - 1) + TC_MIN(table->values, LANES) > whole)
-            make_clipped_column(table, b, v);
+        const ptrdiff_t ahead =
+            lookahead_in_band(at, SOURCE_LOOKAHEAD_BYTES, bytes, b->source_rows * task->src.stride);
+        const int vectors = TC_MIN(table->vectors - v, VECTORS_AT_ONCE);
+        const int values = TC_MIN(table->values - v * LANES, VECTORS_AT_ONCE * LANES);
+        row_sums across[MAX_SOURCE_ROWS + 1];
+        if (!table->shared)
+            sum_band_across(table, b, v, vectors, ahead, TC_MAX_LOOKUP_WINDOWS, false, across);
+        else if (table->windows == 1)
+            sum_band_across(table, b, v, vectors, ahead, 1, true, across);
         else
-            make_column(table, b, v, lookahead_in_band(at, bytes, to_next_band), count, windows,
-                        false);
+            sum_band_across(table, b, v, vectors, ahead, TC_MAX_LOOKUP_WINDOWS, true, across);
+        sum_band_down(task, b, across, table->first_value + v * LANES, values);
+        store_clipped_values(task, b, across, table->first_value + v * LANES, values);
     }
+}
+
+/* Short rows form one stream. Those about 2048 bytes apart compete for a few sets of the cache. */
+static tc_u32 rows_side_by_side(int64_t stride)
+{
+    return stride <= 256 ? MAX_SOURCE_ROWS : (stride + 8) % 2048 <= 16 ? 12 : 32;
 }
 
 /* Returns whether it could. */
@@ -300,19 +368,13 @@ static bool make_pairs(const tc_resize_task *task, void *scratch)
     pair_table table;
     if (!lay_out_pairs(task, scratch, &table))
         return false;
-    const int rows = TC_CLAMP(PAIR_BAND_ROWS / task->plan.y.piece_taps, 1, TC_RESIZE_BAND_ROWS);
+    const tc_u32 most = rows_side_by_side(llabs(task->src.stride));
+    const int fitting = (int)(most * task->plan.y.unit / task->plan.y.step);
+    const int rows = TC_CLAMP(fitting, 1, (int)TC_MIN(most, PAIR_BAND_ROWS));
     for (int64_t done = 0; done < task->height; done += rows) {
         pair_band b;
-        b.y = (int)(task->y + done), b.rows = (int)TC_MIN(task->height - done, rows);
-        for (int r = 0; r < b.rows; r++)
-            b.taps[r] = tc_taps_of(task->plan.y, tc_cell_at(task->plan.y, (tc_u32)(b.y + r)));
-        TC_UNROLL
-        for (int count = 1; count <= MAX_PAIRS; count++) {
-            TC_UNROLL
-            for (int windows = 1; windows <= TC_MAX_LOOKUP_WINDOWS; windows++)
-                if (table.pairs == count && table.windows == windows)
-                    make_pair_band(&table, &b, count, windows);
-        }
+        start_pair_band(task, (int)(task->y + done), (int)TC_MIN(task->height - done, rows), &b);
+        make_pair_band(&table, &b);
     }
     return true;
 }

@@ -11,7 +11,7 @@
 #define PHASES (TC_REAL_BYTES / TC_PIXEL_BYTES)
 #define PIXEL_BITS (8 * TC_PIXEL_BYTES)
 #define SOURCE_LOOKAHEAD_BYTES 512
-#define OUTPUT_LOOKAHEAD_BYTES 128
+#define OUTPUT_LOOKAHEAD_BYTES 384
 
 typedef TC_PASTE(tc_v, TC_REAL) reals;
 #define splat TC_PASTE(tc_vsplat_, TC_REAL)
@@ -61,10 +61,20 @@ TC_INLINE tc_vs32 finish_whole_cells(reals sums, tc_f32 scale, tc_f32 bias)
 #endif
 
 /* From a place `at` bytes along a band's rows to one that will be wanted soon. */
-TC_INLINE ptrdiff_t lookahead_in_band(ptrdiff_t at, ptrdiff_t row_bytes, ptrdiff_t to_next_band)
+TC_INLINE ptrdiff_t lookahead_in_band(ptrdiff_t at, ptrdiff_t distance, ptrdiff_t row_bytes,
+                                      ptrdiff_t to_next_band)
 {
-    const ptrdiff_t ahead = TC_MIN(SOURCE_LOOKAHEAD_BYTES, row_bytes);
+    const ptrdiff_t ahead = TC_MIN(distance, row_bytes);
     return at + ahead < row_bytes ? ahead : ahead - row_bytes + to_next_band;
+}
+
+/* The same from a value of the task's own. A store that misses the cache holds up all later ones.
+ */
+TC_INLINE ptrdiff_t output_lookahead(const tc_resize_task *task, ptrdiff_t value, int band_rows)
+{
+    return lookahead_in_band(value * TC_PIXEL_BYTES, OUTPUT_LOOKAHEAD_BYTES,
+                             (ptrdiff_t)task->width * task->dst.channels * TC_PIXEL_BYTES,
+                             band_rows * task->dst.stride);
 }
 
 TC_INLINE void store_whole_cells(reals cells, tc_f32 scale, tc_f32 bias, char *to)
