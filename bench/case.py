@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 #: Takes the name of a device and a copy of each input there, and returns the call to time. Make
-#: outputs here, and use functools.partial, which adds less time than a lambda.
+#: outputs here. functools.partial adds the least time; with keywords, a lambda does.
 Binder = Callable[..., Callable[[], Any]]
 
 H100_BYTES_PER_MICROSECOND = 3182e3

@@ -1,7 +1,6 @@
 """The two kinds of one-pass row: those that measure images, and those that make new ones."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -78,8 +77,8 @@ def transform(
     size = _bytes_of([images.view(frames), results])
 
     def bind(device: str, placed: Any) -> Callable[[], Any]:
-        out = _room_like(results, device)
-        return warmed(partial(function, placed, layout=images.layout, out=out, device=device))
+        out, layout = _room_like(results, device), images.layout
+        return warmed(lambda: function(placed, layout=layout, out=out, device=device))
 
     return Case(
         inputs=[frames],

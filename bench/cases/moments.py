@@ -32,16 +32,11 @@ def moments_name(images: Images, binary: bool = False) -> str:
 
 def moments(images: Images, binary: bool = False) -> Case:
     inputs = [images.pixels(), images.selection()]
+    layout = images.layout
 
-    def bind(device: str, image: Any, mask: Any, **out: Any) -> Callable[[], Any]:
-        return partial(
-            tercel.moments,
-            image,
-            binary=binary,
-            mask=mask,
-            layout=images.layout,
-            device=device,
-            **out,
+    def bind(device: str, image: Any, mask: Any, out: Any = None) -> Callable[[], Any]:
+        return lambda: tercel.moments(
+            image, binary=binary, mask=mask, layout=layout, out=out, device=device
         )
 
     def check(result: Any) -> None:

@@ -48,10 +48,11 @@ def torch_norm(kind: str, _: str, a: Any, *__: Any) -> Callable[[], Any]:
 
 def norm(images: Images, kind: Any, difference: bool = False) -> Case:
     inputs = [images.pixels(), images.pixels(seed=1) if difference else None, images.selection()]
+    layout = images.layout
 
-    def bind(device: str, a: Any, b: Any, mask: Any, **out: Any) -> Callable[[], Any]:
-        return partial(
-            tercel.norm, a, b, kind=kind, mask=mask, layout=images.layout, device=device, **out
+    def bind(device: str, a: Any, b: Any, mask: Any, out: Any = None) -> Callable[[], Any]:
+        return lambda: tercel.norm(
+            a, b, kind=kind, mask=mask, layout=layout, out=out, device=device
         )
 
     def check(result: Any) -> None:
@@ -73,11 +74,10 @@ def norm(images: Images, kind: Any, difference: bool = False) -> Case:
 
 def min_max(images: Images) -> Case:
     inputs = [images.pixels(), images.selection()]
+    layout = images.layout
 
-    def bind(device: str, image: Any, mask: Any, **out: Any) -> Callable[[], Any]:
-        return partial(
-            tercel.min_max_loc, image, mask=mask, layout=images.layout, device=device, **out
-        )
+    def bind(device: str, image: Any, mask: Any, out: Any = None) -> Callable[[], Any]:
+        return lambda: tercel.min_max_loc(image, mask=mask, layout=layout, out=out, device=device)
 
     def check(result: Any) -> None:
         found = [field[-1] for field in result] if images.count else result
