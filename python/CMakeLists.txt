@@ -15,9 +15,10 @@ target_include_directories(tercel_python PRIVATE src ${CMAKE_CURRENT_BINARY_DIR}
 target_compile_definitions(tercel_python PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
 target_link_libraries(tercel_python PRIVATE tercel_static Python::Module Python::NumPy)
 # A small call passes through many short functions of several files. The flag is spelt out because
-# clang-tidy refuses the ones that INTERPROCEDURAL_OPTIMIZATION gives gcc.
+# clang-tidy refuses the ones that INTERPROCEDURAL_OPTIMIZATION gives gcc. Vector loads of
+# fields that were just stored one by one stall, and nothing here gains from them.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  target_compile_options(tercel_python PRIVATE -flto)
+  target_compile_options(tercel_python PRIVATE -flto -fno-tree-vectorize)
   target_link_options(tercel_python PRIVATE -flto=auto)
 endif()
 # The library's symbols stay private, and its pool's threads outlive any unloading.

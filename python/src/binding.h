@@ -86,8 +86,8 @@ typedef struct tcpy_call {
     PyThreadState *thread;
     tcpy_stream stream;
     bool on_callers_stream, changed_stream, must_wait;
-    int kept_count;
-    PyObject *kept[TCPY_INLINE_REFERENCES], *more_kept;
+    size_t kept_count, kept_capacity;
+    PyObject **kept, *first_kept[TCPY_INLINE_REFERENCES];
 } tcpy_call;
 
 typedef PyObject *tcpy_body(tcpy_call *call);

@@ -1,5 +1,6 @@
 /* The frame around every function: its context, what it holds, and its errors. */
 #include <stdarg.h>
+#include <string.h>
 
 #include "core.h"
 
@@ -53,17 +54,26 @@ bool tcpy_retake_gil(tcpy_call *call, tc_status status)
     return tcpy_check(status);
 }
 
+__attribute__((noinline)) static bool keep_more(tcpy_call *call)
+{
+    const size_t capacity = 8 * call->kept_capacity;
+    PyObject **kept = PyMem_New(PyObject *, capacity);
+    if (!kept)
+        return PyErr_NoMemory();
+    memcpy((void *)kept, (const void *)call->kept, call->kept_count * sizeof(PyObject *));
+    if (call->kept != call->first_kept)
+        PyMem_Free((void *)call->kept);
+    call->kept = kept;
+    call->kept_capacity = capacity;
+    return true;
+}
+
 PyObject *tcpy_keep(tcpy_call *call, PyObject *object)
 {
-    if (!object)
-        return NULL;
-    if (call->kept_count < TCPY_INLINE_REFERENCES)
+    if (object && (call->kept_count < call->kept_capacity || keep_more(call)))
         return call->kept[call->kept_count++] = object;
-    if (!call->more_kept)
-        call->more_kept = PyList_New(0);
-    const bool kept = call->more_kept && PyList_Append(call->more_kept, object) == 0;
-    Py_DECREF(object);
-    return kept ? object : NULL;
+    Py_XDECREF(object);
+    return NULL;
 }
 
 void *tcpy_allocate(tcpy_call *call, size_t count, size_t item_bytes)
@@ -75,18 +85,10 @@ void *tcpy_allocate(tcpy_call *call, size_t count, size_t item_bytes)
     return block ? PyByteArray_AsString(block) : NULL;
 }
 
-static void move_kept_memory(const tcpy_call *call)
-{
-    for (int i = 0; i < call->kept_count; i++)
-        tcpy_move_memory(call->kept[i], call->stream);
-    for (Py_ssize_t i = 0; call->more_kept && i < PyList_Size(call->more_kept); i++)
-        tcpy_move_memory(PyList_GetItem(call->more_kept, i), call->stream);
-}
-
 static PyObject *finish(tcpy_call *call, PyObject *result)
 {
-    if (call->changed_stream)
-        move_kept_memory(call);
+    for (size_t i = 0; call->changed_stream && i < call->kept_count; i++)
+        tcpy_move_memory(call->kept[i], call->stream);
     if (call->must_wait) {
         /* A call that failed may have queued work too. Its own error is the one to report. */
         tcpy_release_gil(call);
@@ -96,9 +98,10 @@ static PyObject *finish(tcpy_call *call, PyObject *result)
     }
     call->context->unwaited |= !tcpy_is_host(call->place);
     call->context->busy = false;
-    for (int i = 0; i < call->kept_count; i++)
+    for (size_t i = 0; i < call->kept_count; i++)
         Py_DECREF(call->kept[i]);
-    Py_XDECREF(call->more_kept);
+    if (call->kept != call->first_kept)
+        PyMem_Free((void *)call->kept);
     Py_XDECREF(call->stream.owner);
     return result;
 }
@@ -106,7 +109,8 @@ static PyObject *finish(tcpy_call *call, PyObject *result)
 PyObject *tcpy_invoke(tcpy_signature *signature, tcpy_body *body, PyObject *self,
                       PyObject *const *values, Py_ssize_t positional, PyObject *keywords)
 {
-    tcpy_call call = {.self = self};
+    tcpy_call call = {
+        .self = self, .kept = call.first_kept, .kept_capacity = TCPY_INLINE_REFERENCES};
     if (!tcpy_bind_arguments(&call, signature, values, positional, keywords))
         return NULL;
     call.context = signature->device >= 0 ? tcpy_context_for(call.arguments[signature->device])

@@ -1,6 +1,10 @@
 /* Reading an array, a stack or a list of arrays as a batch of images. */
 #include "layout.h"
 
+#include <string.h>
+
+enum { ARRAYS_AHEAD = 6 };
+
 typedef enum splitting {
     KEEP_PIXELS,
     SPLIT_PLANES,
@@ -49,7 +53,7 @@ static bool refuse_dimensions(const image_reader *reader, int ndim)
 }
 
 /* Settles, from the first array, whether channels become images of their own. */
-static bool check_channels(const image_reader *reader, const tcpy_array *arranged, bool first)
+static bool check_channels(const image_reader *reader, const tcpy_arranged *arranged, bool first)
 {
     const int64_t channels = arranged->shape[TCPY_CHANNELS];
     tcpy_images *images = reader->images;
@@ -65,19 +69,21 @@ static bool check_channels(const image_reader *reader, const tcpy_array *arrange
                        (long long)channels);
 }
 
-static bool make_viewable(const image_reader *reader, tcpy_array *array, tcpy_layout layout)
+/* Replaces the array with a packed copy, in which planes stay planes and pixels become pixels. */
+__attribute__((noinline)) static bool make_viewable(const image_reader *reader, tcpy_array *array,
+                                                    tcpy_layout *layout)
 {
-    const bool as_planes = reader->images->planes > 0;
     if (reader->is_output)
         return TCPY_REFUSE(reader->call, reader->index, PyExc_ValueError,
                            "must have no gaps within its rows");
-    if (!as_planes)
-        tcpy_arrange(array, layout);
-    if (!tcpy_pack(reader->call, array))
-        return false;
-    if (as_planes)
-        tcpy_arrange(array, layout);
-    return true;
+    if (reader->images->planes == 0) {
+        const tcpy_arranged arranged = tcpy_arrange(array, *layout);
+        memcpy(array->shape, arranged.shape, sizeof arranged.shape);
+        memcpy(array->strides, arranged.strides, sizeof arranged.strides);
+        array->ndim = TCPY_AXES;
+        *layout = (tcpy_layout){.stacked = true, .has_channel_axis = true};
+    }
+    return tcpy_pack(reader->call, array);
 }
 
 static bool read_array(const image_reader *reader, PyObject *object, size_t arrays)
@@ -101,14 +107,16 @@ static bool read_array(const image_reader *reader, PyObject *object, size_t arra
     const bool first = !images->batch.images;
     if (first)
         images->has_channel_axis = layout.has_channel_axis;
-    tcpy_array arranged = array;
-    tcpy_arrange(&arranged, layout);
+    tcpy_arranged arranged = tcpy_arrange(&array, layout);
     if (!check_channels(reader, &arranged, first))
         return false;
-    if (tcpy_is_viewable(&arranged, images->planes > 0))
-        return tcpy_append_images(reader->call, &arranged, arrays, images);
-    return make_viewable(reader, &array, layout) &&
-           tcpy_append_images(reader->call, &array, arrays, images);
+    if (!tcpy_is_viewable(&arranged, images->planes > 0)) {
+        tcpy_layout copied = layout;
+        if (!make_viewable(reader, &array, &copied))
+            return false;
+        arranged = tcpy_arrange(&array, copied);
+    }
+    return tcpy_append_images(reader->call, &arranged, arrays, images);
 }
 
 /* Inlining all that it calls halves the time that each array of a list takes. */
@@ -129,9 +137,12 @@ __attribute__((flatten)) static bool read_argument(image_reader *reader)
     /* A copy, as another thread could empty the list while the work goes on. */
     PyObject *items = tcpy_keep(call, PySequence_Tuple(object));
     const Py_ssize_t count = items ? PyTuple_Size(items) : 0;
-    for (Py_ssize_t i = 0; i < count; i++)
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (i + ARRAYS_AHEAD < count)
+            tcpy_prefetch_array(PyTuple_GetItem(items, i + ARRAYS_AHEAD));
         if (!read_array(reader, PyTuple_GetItem(items, i), (size_t)count))
             return false;
+    }
     return items != NULL;
 }
 

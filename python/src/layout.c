@@ -18,26 +18,22 @@ void tcpy_find_axes(tcpy_layout layout, int axes[TCPY_AXES])
     axes[TCPY_CHANNELS] = !layout.has_channel_axis ? -1 : leading_channels ? rows - 1 : rows + 2;
 }
 
-static void arrange_values(int64_t *values, tcpy_layout layout, int64_t missing)
+tcpy_arranged tcpy_arrange(const tcpy_array *array, tcpy_layout layout)
 {
-    const int64_t *next = values;
-    const int64_t images = layout.stacked ? *next++ : missing;
-    const int64_t leading = layout.has_channel_axis && layout.channels_first ? *next++ : missing;
-    const int64_t rows = next[0], columns = next[1];
-    values[TCPY_CHANNELS] = layout.has_channel_axis && !layout.channels_first ? next[2] : leading;
-    values[TCPY_IMAGES] = images;
-    values[TCPY_ROWS] = rows;
-    values[TCPY_COLUMNS] = columns;
+    int axes[TCPY_AXES];
+    tcpy_find_axes(layout, axes);
+    tcpy_arranged arranged;
+    arranged.data = array->data;
+    arranged.type = array->type;
+#pragma GCC unroll 4
+    for (int i = 0; i < TCPY_AXES; i++) {
+        arranged.shape[i] = axes[i] < 0 ? 1 : array->shape[axes[i]];
+        arranged.strides[i] = axes[i] < 0 ? 0 : array->strides[axes[i]];
+    }
+    return arranged;
 }
 
-void tcpy_arrange(tcpy_array *array, tcpy_layout layout)
-{
-    arrange_values(array->shape, layout, 1);
-    arrange_values(array->strides, layout, 0);
-    array->ndim = TCPY_AXES;
-}
-
-bool tcpy_is_viewable(const tcpy_array *arranged, bool as_planes)
+bool tcpy_is_viewable(const tcpy_arranged *arranged, bool as_planes)
 {
     const int64_t *shape = arranged->shape, *strides = arranged->strides;
     const int64_t value_bytes = (int64_t)tc_type_size(arranged->type);
@@ -47,22 +43,25 @@ bool tcpy_is_viewable(const tcpy_array *arranged, bool as_planes)
             (shape[TCPY_COLUMNS] == 1 || strides[TCPY_COLUMNS] == pixel_bytes) &&
             (shape[TCPY_ROWS] == 1 ||
              llabs(strides[TCPY_ROWS]) >= shape[TCPY_COLUMNS] * pixel_bytes)) ||
-           tcpy_value_count(arranged) == 0;
+           shape[TCPY_IMAGES] == 0 || shape[TCPY_ROWS] == 0 || shape[TCPY_COLUMNS] == 0;
 }
 
-static tc_image first_image(const tcpy_array *arranged, bool as_planes)
+static void view_image(const tcpy_arranged *arranged, int64_t start, bool as_planes,
+                       tc_image *image)
 {
-    const int64_t *shape = arranged->shape;
-    const int channels = as_planes ? 1 : (int)shape[TCPY_CHANNELS];
-    if (shape[TCPY_ROWS] <= 1)
-        return tc_packed_image(arranged->data, shape[TCPY_COLUMNS], shape[TCPY_ROWS], channels,
-                               arranged->type);
-    return (tc_image){arranged->data,   shape[TCPY_COLUMNS],
-                      shape[TCPY_ROWS], arranged->strides[TCPY_ROWS],
-                      channels,         arranged->type};
+    image->pixels =
+        (tc_buffer){arranged->data.data, arranged->data.offset + start, arranged->data.device};
+    image->width = arranged->shape[TCPY_COLUMNS];
+    image->height = arranged->shape[TCPY_ROWS];
+    image->channels = as_planes ? 1 : (int)arranged->shape[TCPY_CHANNELS];
+    image->type = arranged->type;
+    image->stride =
+        image->height > 1
+            ? arranged->strides[TCPY_ROWS]
+            : tc_packed_image(image->pixels, image->width, 1, image->channels, image->type).stride;
 }
 
-bool tcpy_append_images(tcpy_call *call, const tcpy_array *arranged, size_t arrays,
+bool tcpy_append_images(tcpy_call *call, const tcpy_arranged *arranged, size_t arrays,
                         tcpy_images *images)
 {
     const int64_t count = arranged->shape[TCPY_IMAGES], step = arranged->strides[TCPY_IMAGES];
@@ -70,7 +69,7 @@ bool tcpy_append_images(tcpy_call *call, const tcpy_array *arranged, size_t arra
     const int64_t plane_step = arranged->strides[TCPY_CHANNELS];
     tc_batch *batch = &images->batch;
     if (!batch->images) {
-        images->first = first_image(arranged, images->planes > 0);
+        view_image(arranged, 0, images->planes > 0, &images->first);
         if (arrays == 1 && (count == 1 || planes == 1 || step == planes * plane_step)) {
             const size_t all = (size_t)(count * planes);
             *batch = all == 1 ? tc_batch_list(&images->first, 1)
@@ -81,12 +80,9 @@ bool tcpy_append_images(tcpy_call *call, const tcpy_array *arranged, size_t arra
         if (!batch->images)
             return false;
     }
-    for (int64_t i = 0; i < count; i++) {
-        for (int64_t plane = 0; plane < planes; plane++) {
-            tc_image *entry = (tc_image *)&batch->images[batch->count++];
-            *entry = first_image(arranged, images->planes > 0);
-            entry->pixels.offset += i * step + plane * plane_step;
-        }
-    }
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t plane = 0; plane < planes; plane++)
+            view_image(arranged, i * step + plane * plane_step, images->planes > 0,
+                       (tc_image *)&batch->images[batch->count++]);
     return true;
 }

@@ -87,8 +87,7 @@ static bool describe_result(const image_maker *maker, const tc_image *src, tcpy_
 static PyObject *add_result(const image_maker *maker, tcpy_array array, tcpy_layout layout,
                             size_t arrays, bool is_wrapped)
 {
-    tcpy_array arranged = array;
-    tcpy_arrange(&arranged, layout);
+    const tcpy_arranged arranged = tcpy_arrange(&array, layout);
     if (!tcpy_append_images(maker->call, &arranged, arrays, maker->outputs))
         return NULL;
     if (!layout.has_channel_axis || layout.channels_first == maker->inputs->channels_first)
