@@ -13,7 +13,8 @@ typedef struct tc_view {
 
 #define TC_BASE_ALIGNMENT 64
 
-/* A batch: `count` images like `first`, `step` bytes apart; or, if `listed`, those of a table. */
+/* A batch: `count` images like `first`, `step` bytes apart; or, if `listed`, those of a table
+ * from entry `step` on. */
 typedef struct tc_views {
     tc_view first;
     tc_s64 step;
@@ -23,7 +24,7 @@ typedef struct tc_views {
 TC_INLINE tc_view tc_view_at(tc_views views, TC_GLOBAL const tc_view *table, tc_s64 index)
 {
     if (views.listed)
-        return table[index];
+        return table[views.step + index];
     views.first.offset += index * views.step;
     return views.first;
 }

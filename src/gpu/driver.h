@@ -8,11 +8,12 @@ typedef enum tc_memory_kind {
     TC_SCRATCH_MEMORY, /* released only once the queue is idle */
     TC_POOLED_MEMORY,  /* allocated and released in the queue's order; outlives the queue */
     TC_PINNED_MEMORY,  /* on the host, for copies that do not block */
+    TC_OUTBOX_MEMORY,  /* on the host if the driver allows, for kernels to write */
 } tc_memory_kind;
 
 typedef struct tc_block {
     void *handle; /* an address, or a cl_mem */
-    void *host;   /* where the host sees pinned memory */
+    void *host;   /* where the host always sees it, if anywhere */
     size_t bytes;
 } tc_block;
 
@@ -21,7 +22,7 @@ typedef struct tc_block {
 /* A `queue` is a back end's own record of one context's use of one device. The functions below
  * `leave` are called between `enter` and `leave`, and wait only where they say so. */
 typedef struct tc_driver {
-    bool kernels_see_pinned_memory; /* and at the host's address */
+    bool host_sees_outbox; /* at all times, and at the kernels' address */
 
     tc_status (*count)(int *count);
     tc_status (*describe)(int index, tc_device_info *info);
@@ -47,6 +48,9 @@ typedef struct tc_driver {
     /* A side that is on the host is pinned. */
     tc_status (*copy)(void *queue, tc_buffer src, tc_buffer dst, size_t bytes);
     tc_status (*zero)(void *queue, tc_buffer buffer, size_t bytes);
+    /* Unless host_sees_outbox: waits, and shows the host the start of an outbox until `unmap`. */
+    tc_status (*map)(void *queue, tc_block block, size_t bytes, void **contents);
+    tc_status (*unmap)(void *queue, tc_block block, void *contents);
 
     /* A module lasts as long as the process, and serves every queue of its device. */
     tc_status (*load)(void *queue, const tc_program *program, const tc_variant *variant,
@@ -60,6 +64,8 @@ typedef struct tc_driver {
     tc_status (*mark)(void *queue, int mark);
     tc_status (*wait_for_mark)(void *queue, int mark);
     tc_status (*wait)(void *queue);
+    /* May be NULL. Has the queue raise a signal behind its work, if that can stand for a wait. */
+    bool (*signal)(void *queue, tc_signal signal);
 } tc_driver;
 
 extern const tc_driver tc_cuda_driver, tc_opencl_driver;

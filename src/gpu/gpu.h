@@ -105,6 +105,10 @@ static inline tc_view tc_gpu_view(const tc_gpu_images *images, size_t index)
  * none gives null arguments. */
 tc_status tc_gpu_input_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out);
 
+/* The same for batches that go together, such as images and their masks. Lists share one table, as
+ * each upload costs as much as a launch. */
+tc_status tc_gpu_input_batches(tc_gpu *gpu, const tc_batch *src, size_t count, tc_gpu_images *out);
+
 /* The same for each portion of a long batch in turn: the upload runs beside the kernels of the
  * portion before. The result is for the launches between this call and the next. */
 tc_status tc_gpu_next_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out);
@@ -124,10 +128,10 @@ tc_status tc_gpu_gather(tc_gpu *gpu, const tc_image *src, int64_t pixel_step, in
 
 typedef struct tc_launch {
     const tc_program *program;
-    const char *variant; /* NULL for "plain" */
-    const char *kernel;
-    int64_t groups[3];           /* a y or z of 0 means 1; an x of 0 launches nothing */
-    int threads;                 /* in a group, as in the kernel's TC_KERNEL */
+    const char *variant,
+        *kernel;       /* constants, known by their addresses; NULL is the "plain" variant */
+    int64_t groups[3]; /* a y or z of 0 means 1; an x of 0 launches nothing */
+    int threads;       /* in a group, as in the kernel's TC_KERNEL */
     size_t dynamic_shared_bytes; /* not 0 exactly if it has TC_DYNAMIC_SHARED_PARAMETER */
     /* It may start before the previous kernel ends, and so calls tc_await_previous_kernel before
      * it touches device memory. This hides most of the gap between launches. */

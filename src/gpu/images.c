@@ -76,19 +76,16 @@ static bool evenly_spaced(const tc_view *views, size_t count)
     return true;
 }
 
-/* A packed copy, if one is needed, goes in the scratch of `lender`. */
-static tc_status place_images(tc_gpu *gpu, tc_gpu *lender, tc_batch batch, tc_gpu_images *out)
+/* Sets `views`, and all of `out` but the tables. */
+static tc_status place_batch(tc_gpu *gpu, tc_gpu *lender, tc_batch batch, tc_view *views,
+                             tc_gpu_images *out)
 {
     *out = (tc_gpu_images){.base = tc_gpu_buffer(gpu, NULL), .table = tc_gpu_buffer(gpu, NULL)};
     if (batch.count == 0)
         return TC_OK;
-    const size_t shapes = tc_batch_shapes(batch);
-    tc_view only;
-    tc_view *views = shapes == 1 ? &only : tc_cpu_scratch(gpu->cpu, shapes, sizeof *views);
-    if (!views)
-        return TC_ERR_MEMORY;
     TC_TRY(check_places(gpu, batch));
 
+    const size_t shapes = tc_batch_shapes(batch);
     int64_t step = batch.step;
     out->staged = tc_on_host(batch.images->pixels) || !view_in_place(batch, views, &out->base);
     if (out->staged) {
@@ -101,10 +98,35 @@ static tc_status place_images(tc_gpu *gpu, tc_gpu *lender, tc_batch batch, tc_gp
         step = views[1].offset - views->offset;
     out->views = (tc_views){*views, batch.count > 1 ? step : 0, (tc_s32)batch.count,
                             !evenly_spaced(views, shapes)};
-    if (!out->views.listed)
+    return TC_OK;
+}
+
+/* Packed copies, if any are needed, go in the scratch of `lender`. */
+static tc_status place_images(tc_gpu *gpu, tc_gpu *lender, const tc_batch *batches, size_t count,
+                              tc_gpu_images *out)
+{
+    size_t room = 0, listed = 0;
+    for (size_t i = 0; i < count; i++)
+        room += tc_batch_shapes(batches[i]) > 1 ? batches[i].count : 0;
+    tc_view only, *views = room ? tc_cpu_scratch(gpu->cpu, room, sizeof *views) : &only;
+    if (!views)
+        return TC_ERR_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        const bool is_list = tc_batch_shapes(batches[i]) > 1;
+        TC_TRY(place_batch(gpu, lender, batches[i], is_list ? views + listed : &only, &out[i]));
+        if (is_list && out[i].views.listed) {
+            out[i].views.step = (tc_s64)listed;
+            out[i].host_table = views;
+            listed += batches[i].count;
+        }
+    }
+    if (listed == 0)
         return TC_OK;
-    out->host_table = views;
-    return tc_gpu_table(gpu, views, shapes * sizeof *views, &out->table);
+    tc_buffer table;
+    TC_TRY(tc_gpu_table(gpu, views, listed * sizeof *views, &table));
+    for (size_t i = 0; i < count; i++)
+        out[i].table = table;
+    return TC_OK;
 }
 
 /* Copies whole rows in the widest units that their length allows. */
@@ -190,10 +212,18 @@ static tc_status move_staged(tc_gpu *gpu, tc_batch theirs, const tc_gpu_images *
     return TC_OK;
 }
 
+tc_status tc_gpu_input_batches(tc_gpu *gpu, const tc_batch *src, size_t count, tc_gpu_images *out)
+{
+    TC_TRY(place_images(gpu, gpu, src, count, out));
+    for (size_t i = 0; i < count; i++)
+        if (out[i].staged)
+            TC_TRY(move_staged(gpu, src[i], &out[i], true));
+    return TC_OK;
+}
+
 tc_status tc_gpu_input_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out)
 {
-    TC_TRY(place_images(gpu, gpu, src, out));
-    return out->staged ? move_staged(gpu, src, out, true) : TC_OK;
+    return tc_gpu_input_batches(gpu, &src, 1, out);
 }
 
 /* The courier's two slots take turns. Each upload waits for the kernels queued before the previous
@@ -202,7 +232,7 @@ static tc_status send_by_courier(tc_gpu *gpu, tc_batch src, tc_gpu_images *out)
 {
     tc_gpu *courier = gpu->courier;
     courier->scratch.used %= 2;
-    TC_TRY(place_images(gpu, courier, src, out));
+    TC_TRY(place_images(gpu, courier, &src, 1, out));
     TC_TRY(move_staged(courier, src, out, true));
     TC_TRY(tc_gpu_order_streams(gpu, tc_gpu_stream(courier), tc_gpu_stream(gpu)));
     return tc_gpu_order_streams(gpu, tc_gpu_stream(gpu), tc_gpu_stream(courier));
@@ -224,7 +254,7 @@ tc_status tc_gpu_next_images(tc_gpu *gpu, tc_batch src, tc_gpu_images *out)
 
 tc_status tc_gpu_output_images(tc_gpu *gpu, tc_batch dst, tc_gpu_images *out)
 {
-    TC_TRY(place_images(gpu, gpu, dst, out));
+    TC_TRY(place_images(gpu, gpu, &dst, 1, out));
     if (!out->staged || !tc_on_host(dst.images->pixels))
         return TC_OK;
     /* The gaps of a packed list are downloaded too, and memory checkers want them written. */

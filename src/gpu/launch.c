@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "core/hash.h"
 #include "core/host_memory.h"
 #include "gpu/state.h"
 
@@ -56,11 +55,11 @@ static tc_status find_module(tc_gpu *gpu, const tc_program *program, const char 
 static tc_status find_kernel(tc_gpu *gpu, const tc_launch *launch, void **kernel)
 {
     const char *variant = launch->variant ? launch->variant : "plain";
-    uint64_t hash = tc_hash_text(TC_HASH_SEED, launch->program->name);
-    hash = tc_hash_text(tc_hash_text(hash, variant), launch->kernel);
     for (size_t i = 0; i < gpu->kernel_count; i++) {
-        if (gpu->kernels[i].hash == hash) {
-            *kernel = gpu->kernels[i].handle;
+        const tc_found_kernel *found = &gpu->kernels[i];
+        if (found->name == launch->kernel && found->variant == variant &&
+            found->program == launch->program) {
+            *kernel = found->handle;
             return TC_OK;
         }
     }
@@ -72,7 +71,8 @@ static tc_status find_kernel(tc_gpu *gpu, const tc_launch *launch, void **kernel
     void *module = NULL;
     TC_TRY(find_module(gpu, launch->program, variant, &module));
     TC_TRY(gpu->driver->find_kernel(gpu->queue, module, launch->kernel, kernel));
-    kernels[gpu->kernel_count++] = (tc_found_kernel){hash, *kernel};
+    kernels[gpu->kernel_count++] =
+        (tc_found_kernel){launch->program, variant, launch->kernel, *kernel};
     return TC_OK;
 }
 

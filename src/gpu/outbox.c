@@ -1,5 +1,5 @@
-/* Small results, written by kernels straight into host memory. That spares a copy command, and
- * lets the host poll for them. */
+/* Small results, written by kernels straight into host memory. That spares a copy command, and on
+ * CUDA lets the host poll for them. */
 #include "core/system.h"
 #include "gpu/state.h"
 
@@ -14,20 +14,32 @@
 #define UNWRITTEN UINT32_C(0xfff5a3e1)
 #define MOST_WATCHED_BYTES 4096
 
-static bool in_outbox(const tc_gpu *gpu, tc_buffer buffer)
+bool tc_gpu_in_outbox(const tc_gpu *gpu, tc_buffer buffer)
 {
-    return gpu->outbox.host && (uintptr_t)buffer.data - (uintptr_t)gpu->outbox.host < OUTBOX_BYTES;
+    const size_t reach = gpu->outbox.host ? OUTBOX_BYTES : gpu->outbox.handle != NULL;
+    return (uintptr_t)buffer.data - (uintptr_t)gpu->outbox.handle < reach;
+}
+
+static tc_status prepare_outbox(tc_gpu *gpu)
+{
+    if (gpu->outbox.handle)
+        return TC_OK;
+    TC_TRY(gpu->driver->allocate(gpu->queue, TC_OUTBOX_MEMORY, OUTBOX_BYTES, &gpu->outbox));
+    if (gpu->outbox.host)
+        memset(gpu->outbox.host, 0, GRAIN);
+    return TC_OK;
 }
 
 tc_status tc_gpu_outbox(tc_gpu *gpu, size_t bytes, tc_buffer *out)
 {
     const size_t start = gpu->outbox_used + GRAIN;
-    if (!gpu->driver->kernels_see_pinned_memory || gpu->capturing || start >= OUTBOX_BYTES ||
-        bytes > OUTBOX_BYTES - start)
+    if (gpu->capturing || start >= OUTBOX_BYTES || bytes > OUTBOX_BYTES - start)
         return tc_gpu_scratch(gpu, bytes, 1, out);
-    if (!gpu->outbox.host) {
-        TC_TRY(gpu->driver->allocate(gpu->queue, TC_PINNED_MEMORY, OUTBOX_BYTES, &gpu->outbox));
-        memset(gpu->outbox.host, 0, GRAIN);
+    TC_TRY(prepare_outbox(gpu));
+    if (!gpu->driver->host_sees_outbox) { /* a handle has no parts */
+        *out = tc_gpu_buffer(gpu, gpu->outbox.handle);
+        gpu->outbox_used = OUTBOX_BYTES;
+        return TC_OK;
     }
     *out = tc_gpu_buffer(gpu, (char *)gpu->outbox.host + start);
     if (gpu->signalled_outbox == out->data)
@@ -46,7 +58,7 @@ tc_status tc_gpu_output(tc_gpu *gpu, tc_buffer dst, size_t bytes, tc_buffer *out
 
 tc_signal tc_gpu_signal(tc_gpu *gpu, tc_buffer outbox)
 {
-    if (!in_outbox(gpu, outbox))
+    if (!gpu->outbox.host || !tc_gpu_in_outbox(gpu, outbox))
         return (tc_signal){0, 0};
     gpu->signalled = gpu->queued + 1;
     gpu->signalled_outbox = outbox.data;
@@ -87,15 +99,41 @@ static bool signal_arrives(const tc_gpu *gpu)
     return false;
 }
 
-tc_status tc_gpu_open_outbox(tc_gpu *gpu, tc_buffer src, const void **contents)
+static tc_status await_signal(tc_gpu *gpu)
 {
-    *contents = in_outbox(gpu, src) ? tc_host_pointer(src) : NULL;
-    if (!*contents || gpu->finished == gpu->queued)
-        return TC_OK;
-    const bool awaited =
-        gpu->signalled_outbox == src.data || (gpu->signalled == gpu->queued && !gpu->watched_words);
-    if (!awaited || !signal_arrives(gpu))
+    if (!signal_arrives(gpu))
         return tc_gpu_wait(gpu);
     gpu->finished = TC_MAX(gpu->finished, gpu->signalled);
+    return TC_OK;
+}
+
+tc_status tc_gpu_await_work(tc_gpu *gpu)
+{
+    if (!gpu->driver->signal || gpu->capturing || gpu->finished == gpu->queued ||
+        prepare_outbox(gpu) != TC_OK)
+        return tc_gpu_wait(gpu);
+    const tc_signal signal = tc_gpu_signal(gpu, tc_gpu_buffer(gpu, gpu->outbox.handle));
+    gpu->queued++;
+    return gpu->driver->signal(gpu->queue, signal) ? await_signal(gpu) : tc_gpu_wait(gpu);
+}
+
+static tc_status empty_by_mapping(tc_gpu *gpu, size_t offset, void *dst, size_t bytes)
+{
+    void *contents = NULL;
+    TC_TRY(gpu->driver->map(gpu->queue, gpu->outbox, offset + bytes, &contents));
+    gpu->finished = gpu->queued++;
+    tc_gpu_collect(gpu, (char *)contents + offset, dst, bytes);
+    return gpu->driver->unmap(gpu->queue, gpu->outbox, contents);
+}
+
+tc_status tc_gpu_empty_outbox(tc_gpu *gpu, tc_buffer src, void *dst, size_t bytes)
+{
+    if (!gpu->driver->host_sees_outbox)
+        return empty_by_mapping(gpu, (size_t)src.offset, dst, bytes);
+    const bool awaited =
+        gpu->signalled_outbox == src.data || (gpu->signalled == gpu->queued && !gpu->watched_words);
+    if (gpu->finished != gpu->queued)
+        TC_TRY(awaited ? await_signal(gpu) : tc_gpu_await_work(gpu));
+    tc_gpu_collect(gpu, tc_host_pointer(src), dst, bytes);
     return TC_OK;
 }

@@ -31,7 +31,7 @@ static void release_device_memory(tc_gpu *gpu)
     tc_gpu_free_slots(gpu, &gpu->zeroed);
     tc_gpu_free_tables(gpu);
     if (gpu->outbox.handle)
-        gpu->driver->release(gpu->queue, TC_PINNED_MEMORY, gpu->outbox);
+        gpu->driver->release(gpu->queue, TC_OUTBOX_MEMORY, gpu->outbox);
     if (gpu->staging.handle)
         gpu->driver->release(gpu->queue, TC_PINNED_MEMORY, gpu->staging);
 }

@@ -24,6 +24,9 @@ void tc_gpu_leave(tc_gpu *gpu, bool failed);
  * rest of the program; or, where a driver allocates on first use, fail every later call. */
 void tc_gpu_free_scratch(tc_gpu *gpu);
 
+/* Waits until all queued work is done, which may be sooner than the driver knows it. */
+tc_status tc_gpu_await_work(tc_gpu *gpu);
+
 /* Memory for a tc_storage. */
 tc_status tc_gpu_allocate(tc_gpu *gpu, size_t bytes, void **handle);
 tc_status tc_gpu_release(tc_gpu *gpu, void *handle, size_t bytes);

@@ -23,7 +23,8 @@ typedef struct tc_table {
 } tc_table;
 
 typedef struct tc_found_kernel {
-    uint64_t hash;
+    const tc_program *program;
+    const char *variant, *name;
     void *handle;
 } tc_found_kernel;
 
@@ -76,8 +77,10 @@ void tc_gpu_free_slots(tc_gpu *gpu, tc_slots *slots);
 /* tables.c */
 void tc_gpu_free_tables(tc_gpu *gpu);
 
-/* outbox.c. If `src` is in the outbox: waits for it and gives its address. Else gives NULL. */
-tc_status tc_gpu_open_outbox(tc_gpu *gpu, tc_buffer src, const void **contents);
+/* outbox.c */
+bool tc_gpu_in_outbox(const tc_gpu *gpu, tc_buffer buffer);
+/* Waits for what is in the outbox, and copies it. */
+tc_status tc_gpu_empty_outbox(tc_gpu *gpu, tc_buffer src, void *dst, size_t bytes);
 
 /* transfer.c. Host images, and where each begins in `bytes` of packed device memory. */
 typedef struct tc_packing {
@@ -90,5 +93,7 @@ typedef struct tc_packing {
 
 tc_status tc_gpu_upload(tc_gpu *gpu, const tc_packing *packing);
 tc_status tc_gpu_download(tc_gpu *gpu, const tc_packing *packing);
+/* Copies what the device wrote. None of it is in the host's caches, so this takes threads. */
+void tc_gpu_collect(const tc_gpu *gpu, void *written, void *dst, size_t bytes);
 
 #endif

@@ -149,6 +149,17 @@ tc_status tc_gpu_download(tc_gpu *gpu, const tc_packing *packing)
     return TC_OK;
 }
 
+void tc_gpu_collect(const tc_gpu *gpu, void *written, void *dst, size_t bytes)
+{
+    if (bytes <= TASK_BYTES) {
+        memcpy(dst, written, bytes);
+        return;
+    }
+    const tc_image row = tc_packed_image(tc_host_buffer(dst), (int64_t)bytes, 1, 1, TC_U8);
+    const tc_packing packing = {.host = tc_batch_list(&row, 1)};
+    move_chunk(gpu, (chunk){&packing, 0, row.width, written, false});
+}
+
 tc_status tc_gpu_copy(tc_gpu *gpu, tc_buffer src, tc_buffer dst, size_t bytes)
 {
     const bool upload = tc_on_host(src);
@@ -160,13 +171,8 @@ tc_status tc_gpu_copy(tc_gpu *gpu, tc_buffer src, tc_buffer dst, size_t bytes)
         gpu->queued++;
         return gpu->driver->copy(gpu->queue, src, dst, bytes);
     }
-    const void *posted = NULL;
-    if (!upload)
-        TC_TRY(tc_gpu_open_outbox(gpu, src, &posted));
-    if (posted) {
-        memcpy(tc_host_pointer(dst), posted, bytes);
-        return TC_OK;
-    }
+    if (tc_gpu_in_outbox(gpu, src))
+        return tc_gpu_empty_outbox(gpu, src, tc_host_pointer(dst), bytes);
     const tc_image row = tc_packed_image(upload ? src : dst, (int64_t)bytes, 1, 1, TC_U8);
     const tc_packing packing = {
         .host = tc_batch_list(&row, 1), .device = upload ? dst : src, .bytes = (int64_t)bytes};

@@ -124,7 +124,7 @@ tc_status tc_context_wait(tc_context *ctx)
     /* What a parent queued before a fork is not the child's to wait for. */
     for (size_t i = 0; i < ctx->gpu_count && !tc_drivers_lost_to_fork(); i++) {
         TC_TRY(tc_gpu_enter(ctx->gpus[i]));
-        const tc_status status = tc_gpu_wait(ctx->gpus[i]);
+        const tc_status status = tc_gpu_await_work(ctx->gpus[i]);
         tc_gpu_leave(ctx->gpus[i], status != TC_OK);
         TC_TRY(status);
     }

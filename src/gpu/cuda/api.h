@@ -15,6 +15,7 @@ enum {
     TC_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     TC_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     TC_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+    TC_CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS = 89,
     TC_CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED = 115,
     TC_CU_EVENT_DISABLE_TIMING = 2,
     TC_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
@@ -82,6 +83,7 @@ typedef struct tc_CUmemPoolProps {
     X(cuStreamCreate, , void **, unsigned) \
     X(cuStreamDestroy, _v2, void *) \
     X(cuStreamSynchronize, , void *) \
+    X(cuStreamWriteValue64, _v2, void *, tc_cu_address, unsigned long long, unsigned) \
     X(cuStreamWaitEvent, , void *, void *, unsigned) \
     X(cuStreamIsCapturing, , void *, int *) \
     X(cuStreamGetCaptureInfo, _v3, void *, int *, void *, void **, void *, void *, size_t *) \

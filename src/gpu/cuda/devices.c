@@ -135,6 +135,8 @@ static tc_status set_up(tc_cuda_device *device)
     tc_cu.cuThreadExchangeStreamCaptureMode(&mode);
     TC_TRY(status);
     device->has_pools = attribute(device, TC_CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+    device->shares_managed_memory =
+        attribute(device, TC_CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
     device->traits = traits;
     return TC_OK;
 }

@@ -233,8 +233,15 @@ static tc_status wait_for_all(void *state)
     return TC_CU(cuStreamSynchronize, ((tc_cuda_queue *)state)->stream);
 }
 
+static bool raise_signal(void *state, tc_signal signal)
+{
+    const tc_cuda_queue *queue = state;
+    return queue->device->shares_managed_memory &&
+           tc_cu.cuStreamWriteValue64(queue->stream, signal.address, signal.ticket, 0) == 0;
+}
+
 const tc_driver tc_cuda_driver = {
-    .kernels_see_pinned_memory = true,
+    .host_sees_outbox = true,
     .count = tc_cuda_count,
     .describe = tc_cuda_describe,
     .check_fitness = tc_cuda_check_fitness,
@@ -258,4 +265,5 @@ const tc_driver tc_cuda_driver = {
     .mark = put_mark,
     .wait_for_mark = wait_for_mark,
     .wait = wait_for_all,
+    .signal = raise_signal,
 };

@@ -101,7 +101,7 @@ static tc_status allocate_pooled(tc_cuda_queue *queue, size_t bytes, tc_cu_addre
 tc_status tc_cuda_allocate(void *state, tc_memory_kind kind, size_t bytes, tc_block *block)
 {
     tc_cuda_queue *queue = state;
-    if (kind == TC_PINNED_MEMORY) {
+    if (kind == TC_PINNED_MEMORY || kind == TC_OUTBOX_MEMORY) {
         void *host = NULL;
         TC_TRY(TC_CU(cuMemHostAlloc, &host, bytes, TC_CU_MEMHOSTALLOC_DEVICEMAP));
         *block = (tc_block){host, host, bytes};
@@ -125,7 +125,7 @@ tc_status tc_cuda_release(void *state, tc_memory_kind kind, tc_block block)
 {
     const tc_cuda_queue *queue = state;
     const tc_cu_address address = (uintptr_t)block.handle;
-    if (kind == TC_PINNED_MEMORY)
+    if (kind == TC_PINNED_MEMORY || kind == TC_OUTBOX_MEMORY)
         return TC_CU(cuMemFreeHost, block.host);
     if (queue->capturing)
         return give_to_graph(queue, address);

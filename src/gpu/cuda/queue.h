@@ -15,6 +15,7 @@ typedef struct tc_cuda_device {
     void *context;         /* the primary one, which PyTorch and CuPy use too */
     tc_gpu_traits traits;  /* once its ptx is not 0 */
     bool has_pools;
+    bool shares_managed_memory; /* else the host may touch it only after the driver's own wait */
     void *_Atomic pool;
     struct tc_graph_memory *_Atomic orphans; /* of graphs that are gone */
 } tc_cuda_device;

@@ -31,7 +31,6 @@ enum {
     TC_CL_DEVICE_PROFILE = 0x102E,
     TC_CL_DEVICE_VERSION = 0x102F,
     TC_CL_DEVICE_EXTENSIONS = 0x1030,
-    TC_CL_DEVICE_PLATFORM = 0x1031,
     TC_CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV = 0x4000,
     TC_CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV = 0x4001,
     TC_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 128,
@@ -59,6 +58,7 @@ enum {
     X(clGetPlatformIDs, int, unsigned, void **, unsigned *) \
     X(clGetDeviceIDs, int, void *, uint64_t, unsigned, void **, unsigned *) \
     X(clGetDeviceInfo, int, void *, TC_CL_QUERY) \
+    X(clGetExtensionFunctionAddressForPlatform, void *, void *, const char *) \
     X(clCreateContext, void *, const intptr_t *, unsigned, void *const *, void *, void *, int *) \
     X(clCreateCommandQueue, void *, void *, void *, uint64_t, int *) \
     X(clGetCommandQueueInfo, int, void *, TC_CL_QUERY) \
@@ -89,6 +89,10 @@ enum {
     X(clEnqueueNDRangeKernel, int, void *, void *, unsigned, const size_t *, const size_t *, const size_t *, TC_CL_EVENTS) \
     X(clReleaseKernel, int, void *)
 // clang-format on
+
+/* The extension cl_nv_create_buffer, which the common headers lack. */
+#define TC_CL_MEM_LOCATION_HOST_NV 1
+typedef void *tc_clCreateBufferNV(void *, uint64_t, uint64_t, size_t, void *, int *);
 
 typedef struct tc_opencl_api {
 #define TC_MEMBER(name, result, ...) \

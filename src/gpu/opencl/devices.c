@@ -148,15 +148,18 @@ static tc_status inspect(tc_opencl_device *device)
         device->lacks = find_lack(device, text[VERSION], text[PROFILE], text[EXTENSIONS]);
         device->divides_exactly = query_number(device->id, TC_CL_DEVICE_SINGLE_FP_CONFIG) &
                                   TC_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+        if (strstr(text[EXTENSIONS], "cl_nv_create_buffer"))
+            device->create_located_buffer = tc_cl.clGetExtensionFunctionAddressForPlatform(
+                device->platform, "clCreateBufferNV");
     }
     for (int i = 0; i < TEXTS; i++)
         free(text[i]);
     return status;
 }
 
-static tc_status add_device(void *id)
+static tc_status add_device(void *platform, void *id)
 {
-    tc_opencl_device device = {.id = id};
+    tc_opencl_device device = {.platform = platform, .id = id};
     TC_TRY(inspect(&device));
     tc_opencl_device *devices =
         tc_host_grow(opencl.devices, &opencl.capacity, opencl.count + 1, sizeof *devices);
@@ -181,7 +184,7 @@ static void add_platform(void *platform)
     void **ids = tc_host_allocate(count, sizeof *ids);
     if (ids && tc_cl.clGetDeviceIDs(platform, types, count, ids, NULL) == 0)
         for (unsigned i = 0; i < count; i++)
-            add_device(ids[i]);
+            add_device(platform, ids[i]);
     free(ids);
 }
 
@@ -235,8 +238,7 @@ tc_status tc_opencl_check_fitness(int index)
 
 static tc_status create_context(tc_opencl_device *device)
 {
-    const intptr_t properties[] = {TC_CL_CONTEXT_PLATFORM,
-                                   (intptr_t)query_number(device->id, TC_CL_DEVICE_PLATFORM), 0};
+    const intptr_t properties[] = {TC_CL_CONTEXT_PLATFORM, (intptr_t)device->platform, 0};
     return TC_CL_CREATE(device->context, clCreateContext, properties, 1, &device->id, NULL, NULL);
 }
 

@@ -6,12 +6,13 @@
 #include "gpu/opencl/api.h"
 
 typedef struct tc_opencl_device {
-    void *id;
+    void *platform, *id;
     void *context; /* one for all of tercel's contexts, so that they can share buffers */
     tc_device_info info;
     tc_gpu_traits traits;
     bool divides_exactly; /* whether division and square roots can be rounded as on the CPU */
     const char *lacks;    /* something that the kernels need, or NULL */
+    tc_clCreateBufferNV *create_located_buffer; /* NULL unless the driver has it */
 } tc_opencl_device;
 
 tc_status tc_opencl_count(int *count);

@@ -33,23 +33,35 @@ void tc_opencl_drop_spares(tc_opencl_queue *queue)
             tc_cl.clReleaseMemObject(queue->spares[i].handle);
 }
 
+static tc_status create_buffer(const tc_opencl_device *device, tc_memory_kind kind, tc_block *block)
+{
+    /* NVIDIA's driver takes CL_MEM_ALLOC_HOST_PTR to mean a second copy, on the host. */
+    if (kind == TC_OUTBOX_MEMORY && device->create_located_buffer) {
+        int error = 0;
+        block->handle =
+            device->create_located_buffer(device->context, TC_CL_MEM_READ_WRITE,
+                                          TC_CL_MEM_LOCATION_HOST_NV, block->bytes, NULL, &error);
+        return tc_opencl_status(error, "clCreateBufferNV");
+    }
+    const bool on_host = kind == TC_PINNED_MEMORY || kind == TC_OUTBOX_MEMORY;
+    const uint64_t flags = TC_CL_MEM_READ_WRITE | (on_host ? TC_CL_MEM_ALLOC_HOST_PTR : 0);
+    return TC_CL_CREATE(block->handle, clCreateBuffer, device->context, flags, block->bytes, NULL);
+}
+
 tc_status tc_opencl_allocate(void *state, tc_memory_kind kind, size_t bytes, tc_block *block)
 {
     tc_opencl_queue *queue = state;
     if (kind == TC_POOLED_MEMORY && take_spare(queue, bytes, block))
         return TC_OK;
-    const bool pinned = kind == TC_PINNED_MEMORY;
-    const uint64_t flags = TC_CL_MEM_READ_WRITE | (pinned ? TC_CL_MEM_ALLOC_HOST_PTR : 0);
     tc_block made = {.bytes = bytes};
     /* Some drivers allocate lazily, and would take any size here. */
-    tc_status status = TC_ERR_MEMORY;
-    if (bytes <= queue->device->info.memory_bytes)
-        status =
-            TC_CL_CREATE(made.handle, clCreateBuffer, queue->device->context, flags, bytes, NULL);
+    tc_status status = bytes <= queue->device->info.memory_bytes
+                           ? create_buffer(queue->device, kind, &made)
+                           : TC_ERR_MEMORY;
     if (status == TC_ERR_MEMORY)
         return TC_FAIL(status, "out of device memory: %zu bytes were needed in one buffer", bytes);
     TC_TRY(status);
-    if (pinned)
+    if (kind == TC_PINNED_MEMORY)
         status = TC_CL_CREATE(made.host, clEnqueueMapBuffer, queue->commands, made.handle, true,
                               TC_CL_MAP_READ | TC_CL_MAP_WRITE, 0, bytes, 0, NULL, NULL);
     if (status == TC_OK)
@@ -115,4 +127,16 @@ tc_status tc_opencl_zero(void *state, tc_buffer buffer, size_t bytes)
     static const tc_u32 pattern = 0;
     return TC_CL(clEnqueueFillBuffer, ((const tc_opencl_queue *)state)->commands, buffer.data,
                  &pattern, sizeof pattern, (size_t)buffer.offset, bytes, 0, NULL, NULL);
+}
+
+tc_status tc_opencl_map(void *state, tc_block block, size_t bytes, void **contents)
+{
+    return TC_CL_CREATE(*contents, clEnqueueMapBuffer, ((const tc_opencl_queue *)state)->commands,
+                        block.handle, true, TC_CL_MAP_READ, 0, bytes, 0, NULL, NULL);
+}
+
+tc_status tc_opencl_unmap(void *state, tc_block block, void *contents)
+{
+    return TC_CL(clEnqueueUnmapMemObject, ((const tc_opencl_queue *)state)->commands, block.handle,
+                 contents, 0, NULL, NULL);
 }

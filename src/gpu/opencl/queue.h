@@ -21,6 +21,8 @@ tc_status tc_opencl_release(void *state, tc_memory_kind kind, tc_block block);
 tc_status tc_opencl_check(void *state, tc_buffer buffer, size_t bytes);
 tc_status tc_opencl_copy(void *state, tc_buffer src, tc_buffer dst, size_t bytes);
 tc_status tc_opencl_zero(void *state, tc_buffer buffer, size_t bytes);
+tc_status tc_opencl_map(void *state, tc_block block, size_t bytes, void **contents);
+tc_status tc_opencl_unmap(void *state, tc_block block, void *contents);
 
 void tc_opencl_drop_spares(tc_opencl_queue *queue);
 
