@@ -26,12 +26,11 @@ tc_status tc_tally_labels_on_gpu(tc_label_job *job)
 {
     tc_gpu *gpu = job->call->gpu;
     tc_label_plan plan = job->plan;
-    tc_gpu_images labels, intensities;
+    tc_gpu_images inputs[2];
     tc_spread tiles;
     TC_TRY(tc_spread_batch(job->call, job->labels.count, job->labels.stacked, count_tiles, job,
                            &tiles));
-    TC_TRY(tc_gpu_input_images(gpu, job->labels, &labels));
-    TC_TRY(tc_gpu_input_images(gpu, job->intensities, &intensities));
+    TC_TRY(tc_gpu_input_batches(gpu, (tc_batch[]){job->labels, job->intensities}, 2, inputs));
     /* The counter lies after the table, so that one command clears both. */
     const size_t table_bytes = plan.slots * sizeof(tc_tally);
     TC_TRY(tc_gpu_scratch(gpu, table_bytes + sizeof(tc_u32), 1, &job->tallies));
@@ -41,7 +40,7 @@ tc_status tc_tally_labels_on_gpu(tc_label_job *job)
 
     const tc_launch launch = launch_of("tc_tally_tiles", tiles.parts.count);
     for (plan.surveying = plan.intensity.is_float; plan.surveying >= 0; plan.surveying--)
-        TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(labels), TC_IMAGES(intensities), TC_VALUE(plan),
+        TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(inputs[0]), TC_IMAGES(inputs[1]), TC_VALUE(plan),
                          TC_SPREAD(tiles), TC_SCRATCH(job->tallies), TC_SCRATCH(job->entries)));
     return TC_OK;
 }

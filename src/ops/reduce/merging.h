@@ -212,8 +212,50 @@ TC_INLINE bool tc_merge_team(tc_team *team, tc_rule rule, tc_cell *totals, TC_GL
     return finishes;
 }
 
+#if TC_PTX
+/* A team's cells, once merged, have room for its result. */
+TC_INLINE TC_LOCAL tc_u64 *tc_result_word(const tc_team *team, int number, tc_u32 word)
+{
+    const tc_u32 lines = team->cell_count;
+    return &team->cells[word % lines * TC_TEAMS_GROUP + (number << team->plan.log2_threads)].low +
+           word / lines;
+}
+
+/* For the host, a warp writes its results side by side: each lone word would be a packet. */
+TC_INLINE void tc_write_results(const tc_team *team, bool finishes, const tc_u64 *result,
+                                tc_u32 words, TC_GLOBAL tc_u64 *out)
+{
+    if (words == 1 || !team->plan.for_host) {
+        TC_UNROLL
+        for (tc_u32 i = 0; finishes && i < words; i++)
+            out[(tc_s64)team->finished_image * words + i] = result[i];
+        return;
+    }
+    TC_UNROLL
+    for (tc_u32 i = 0; finishes && i < words; i++)
+        *tc_result_word(team, tc_thread(), i) = result[i];
+    const tc_u32 count = tc_count_bits(tc_ballot(0, finishes)) * words;
+    tc_warp_barrier();
+    const tc_s64 first = (tc_s64)(team->finished_image - tc_lane()) * words;
+    TC_UNROLL_BY(4)
+    for (tc_u32 i = tc_lane(); i < count; i += TC_WARP)
+        out[first + i] = *tc_result_word(team, tc_warp() * TC_WARP + i / words, i % words);
+}
+#endif
+
 /* Merges the threads' own cells, and writes each image's `result`, an expression of `totals`. */
-#if TC_HAS_FP64
+#if TC_HAS_FP64 && TC_PTX
+#define TC_DELIVER(team, rule, totals, Result, result)                                           \
+    union {                                                                                      \
+        Result whole;                                                                            \
+        tc_u64 words[sizeof(Result) / 8];                                                        \
+    } team##_result;                                                                             \
+    const bool team##_finishes = tc_merge_team(&team, rule, totals, TC_BUFFER_AT(tc_cell, out)); \
+    if (team##_finishes)                                                                         \
+        team##_result.whole = (result);                                                          \
+    tc_write_results(&team, team##_finishes, team##_result.words, sizeof(Result) / 8,            \
+                     TC_BUFFER_AT(tc_u64, out))
+#elif TC_HAS_FP64
 #define TC_DELIVER(team, rule, totals, Result, result)                  \
     if (tc_merge_team(&team, rule, totals, TC_BUFFER_AT(tc_cell, out))) \
     TC_BUFFER_AT(Result, out)[team.finished_image] = (result)

@@ -30,12 +30,16 @@ typedef struct tc_team_plan {
     tc_u32 a_lead, b_lead, mask_lead; /* bytes from each batch's start that a group prefetches */
     tc_s32 log2_threads;
     tc_s32 host_finishes; /* the launch writes each image's cells in place of its result */
+    tc_s32 for_host;      /* results may go straight into host memory */
     tc_s32 merging;       /* this launch only merges the previous one's cells */
 } tc_team_plan;
 
 /* The threads in a group, which keeps TC_MAX_CELLS for each in shared memory. */
 #define TC_REDUCTION_GROUP(group, max_shared) \
     ((max_shared) < 48 * 1024 ? TC_MIN(group, 128) : (group))
+
+/* A result passes through its team's cells, and the moments need those of two threads. */
+#define TC_LOG2_SMALLEST_TEAM 1
 
 /* Few threads with many loads each leave less to merge. */
 #define TC_GROUPS_PER_UNIT 2

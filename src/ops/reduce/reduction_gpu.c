@@ -6,21 +6,23 @@
 #define MIN_CHUNKS_PER_THREAD 4
 /* A team that is smaller than a group grows rather than give its threads more than this. */
 #define MAX_CHUNKS_PER_TEAM_THREAD 16
+/* A thread reads about this many in the time that a table of each image's groups would take. */
+#define CHUNKS_PER_TABLE 12
 /* More than this delays the kernel's own first loads. */
 #define PREFETCHED_BYTES 4.5e6
-/* Threads write their results a word at a time, which into host memory is slow for many. */
-#define MOST_DIRECT_BYTES 262144
 #define MOST_HOST_FINISHED 4
+
+enum { A, B, MASKS, INPUTS };
 
 typedef struct gpu_job {
     const tc_reduction *reduction;
     const tc_gpu_traits *traits;
     int group;
     int64_t chunks_per_group;
-    bool even; /* every image has the same number of parts */
+    int64_t groups_each; /* 0 if images have as many as their sizes ask for */
     tc_team_plan teams;
     tc_spread spread;
-    tc_gpu_images a, b, masks;
+    tc_gpu_images inputs[INPUTS];
 } gpu_job;
 
 static int64_t count_chunks(const tc_image *image)
@@ -31,8 +33,10 @@ static int64_t count_chunks(const tc_image *image)
 static int64_t count_groups(const void *argument, size_t index)
 {
     const gpu_job *job = argument;
-    const tc_image image = tc_batch_image(job->reduction->a, index);
-    return TC_MAX(TC_CEIL_DIV(count_chunks(&image), job->chunks_per_group), 1);
+    if (job->groups_each)
+        return job->groups_each;
+    return TC_MAX(
+        TC_CEIL_DIV(count_chunks(&job->reduction->a.images[index]), job->chunks_per_group), 1);
 }
 
 /* Shares the batch among as many threads as the device holds at once. */
@@ -50,14 +54,22 @@ static void size_teams(gpu_job *job)
     const double threads = (double)job->traits->compute_units * per_unit * job->group;
     const int64_t per_thread = (int64_t)TC_MAX(ceil(total / threads), MIN_CHUNKS_PER_THREAD);
     job->chunks_per_group = per_thread * job->group;
-    job->even = batch.stacked || largest <= job->chunks_per_group;
+    job->groups_each = TC_MAX(TC_CEIL_DIV(largest, job->chunks_per_group), 1);
+    if (tc_batch_shapes(batch) > 1 && job->groups_each > 1) {
+        const int64_t fitting = (int64_t)TC_MAX(threads / job->group / (double)batch.count, 1);
+        const int64_t each = TC_MIN(job->groups_each, fitting);
+        const bool is_fair = largest <= each * job->group * (per_thread + CHUNKS_PER_TABLE);
+        job->groups_each = is_fair ? each : 0;
+    }
 
     const int64_t team = TC_CEIL_DIV(largest, TC_MIN(per_thread, MAX_CHUNKS_PER_TEAM_THREAD));
+    job->teams.log2_threads = TC_LOG2_SMALLEST_TEAM;
     while (1 << job->teams.log2_threads < TC_MIN(team, job->group))
         job->teams.log2_threads++;
     /* Rounding up must not leave a second wave of teams, which costs more than longer walks. */
     const double waves = ldexp((double)batch.count, job->teams.log2_threads) / threads;
-    if (waves > 1 && waves < 2 && largest <= job->chunks_per_group && job->teams.log2_threads > 0)
+    if (waves > 1 && waves < 2 && largest <= job->chunks_per_group &&
+        job->teams.log2_threads > TC_LOG2_SMALLEST_TEAM)
         job->teams.log2_threads--;
 }
 
@@ -91,9 +103,11 @@ static void plan_prefetching(gpu_job *job, int64_t groups)
     const int64_t pixel_bytes = (int64_t)plan->channels * plan->value_bytes;
     const double pixels =
         PREFETCHED_BYTES / (double)(pixel_bytes * (1 + plan->has_b) + plan->masked);
-    job->teams.a_lead = share_of_start(&job->a, pixel_bytes, pixels * (double)pixel_bytes, groups);
-    job->teams.b_lead = share_of_start(&job->b, pixel_bytes, pixels * (double)pixel_bytes, groups);
-    job->teams.mask_lead = share_of_start(&job->masks, 1, pixels, groups);
+    job->teams.a_lead =
+        share_of_start(&job->inputs[A], pixel_bytes, pixels * (double)pixel_bytes, groups);
+    job->teams.b_lead =
+        share_of_start(&job->inputs[B], pixel_bytes, pixels * (double)pixel_bytes, groups);
+    job->teams.mask_lead = share_of_start(&job->inputs[MASKS], 1, pixels, groups);
 }
 
 static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out, size_t out_bytes)
@@ -123,9 +137,10 @@ static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out, size_t out_byt
         job->teams.merging = i;
         if (launches == 1)
             tc_gpu_watch(gpu, out, out_bytes);
-        TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(job->a), TC_IMAGES(job->b), TC_IMAGES(job->masks),
-                         TC_VALUE(reduction->plan), TC_VALUE(job->teams), TC_SPREAD(job->spread),
-                         TC_SCRATCH(posts), TC_SCRATCH(starters), TC_BUFFER(out)));
+        TC_TRY(TC_LAUNCH(gpu, &launch, TC_IMAGES(job->inputs[A]), TC_IMAGES(job->inputs[B]),
+                         TC_IMAGES(job->inputs[MASKS]), TC_VALUE(reduction->plan),
+                         TC_VALUE(job->teams), TC_SPREAD(job->spread), TC_SCRATCH(posts),
+                         TC_SCRATCH(starters), TC_BUFFER(out)));
     }
     return TC_OK;
 }
@@ -166,10 +181,10 @@ tc_status tc_reduce_on_gpu(const tc_call *call, const tc_reduction *reduction)
     size_teams(&job);
     if (reduction->plan.masked)
         plan_mask_reading(&reduction->plan, &job.teams);
-    TC_TRY(tc_spread_batch(call, reduction->a.count, job.even, count_groups, &job, &job.spread));
-    TC_TRY(tc_gpu_input_images(gpu, reduction->a, &job.a));
-    TC_TRY(tc_gpu_input_images(gpu, reduction->b, &job.b));
-    TC_TRY(tc_gpu_input_images(gpu, reduction->masks, &job.masks));
+    TC_TRY(tc_spread_batch(call, reduction->a.count, job.groups_each > 0, count_groups, &job,
+                           &job.spread));
+    const tc_batch inputs[INPUTS] = {reduction->a, reduction->b, reduction->masks};
+    TC_TRY(tc_gpu_input_batches(gpu, inputs, INPUTS, job.inputs));
     /* A CPU thread makes a result sooner than a GPU's, and always has doubles. */
     job.teams.host_finishes = !job.traits->fp64 || (tc_on_host(reduction->out) &&
                                                     reduction->a.count <= MOST_HOST_FINISHED);
@@ -178,7 +193,9 @@ tc_status tc_reduce_on_gpu(const tc_call *call, const tc_reduction *reduction)
 
     const size_t bytes = reduction->a.count * reduction->reducer->result_bytes;
     tc_buffer out;
-    TC_TRY(tc_on_host(reduction->out) && bytes > MOST_DIRECT_BYTES
+    job.teams.for_host = tc_on_host(reduction->out);
+    /* Without PTX, threads write results a word at a time, which suits only device memory. */
+    TC_TRY(job.teams.for_host && !job.traits->ptx
                ? tc_gpu_scratch(gpu, bytes, 1, &out)
                : tc_gpu_output(gpu, reduction->out, bytes, &out));
     TC_TRY(launch(gpu, &job, out, bytes));

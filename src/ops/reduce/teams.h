@@ -110,7 +110,7 @@ TC_INLINE void tc_prefetch_share(TC_GLOBAL const tc_u8 *base, tc_s64 offset, tc_
         tc_prefetch_share(mask_base, mask_views.first.offset, teams.mask_lead);                   \
     }                                                                                             \
     team.plan = teams, team.cell_count = (count), team.cells = team##_cells, team.posts = posts;  \
-    team.starters = starters, team.earlier = &team##_earlier;                                     \
+    team.finished_image = 0, team.starters = starters, team.earlier = &team##_earlier;            \
     const bool team##_reads = tc_find_part(&team, spread_parts, spread_starts) && !teams.merging; \
     const tc_view team##_view = TC_VIEW(a, team.part.image);                                      \
     team.a = tc_make_source(a_base, team##_view);                                                 \
