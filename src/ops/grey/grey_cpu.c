@@ -1,4 +1,5 @@
 #include "core/host_memory.h"
+#include "cpu/ahead.h"
 #include "cpu/shuffle.h"
 #include "ops/grey/grey.h"
 #include "ops/grey/grey_math.h"
@@ -88,14 +89,14 @@ TC_INLINE void convert_run(const char *src, char *dst, int64_t width, tc_type ty
 }
 
 /* The last run takes what would be too short for one of its own. */
-TC_INLINE void convert_row(const char *src, char *dst, int64_t width, tc_type type, int channels,
-                           bool red_first)
+TC_INLINE void convert_row(const char *src, ptrdiff_t ahead, char *dst, int64_t width, tc_type type,
+                           int channels, bool red_first)
 {
     const int64_t value_bytes = tc_value_bytes(type), run_bytes = RUN_PIXELS * value_bytes;
     for (; width >= 2 * RUN_PIXELS; width -= RUN_PIXELS) {
         TC_UNROLL
         for (int64_t at = 0; at < run_bytes * channels; at += TC_CACHE_LINE)
-            tc_prefetch(src, at + LOOKAHEAD_BYTES);
+            tc_prefetch(src, at + ahead);
         TC_UNROLL
         for (int64_t at = 0; at < run_bytes; at += TC_CACHE_LINE)
             tc_prefetch(dst, at + LOOKAHEAD_BYTES / 2);
@@ -103,7 +104,7 @@ TC_INLINE void convert_row(const char *src, char *dst, int64_t width, tc_type ty
         src += run_bytes * channels, dst += run_bytes;
     }
     for (int64_t at = 0; at < width * value_bytes * channels; at += TC_CACHE_LINE)
-        tc_prefetch(src, at + LOOKAHEAD_BYTES);
+        tc_prefetch(src, at + ahead);
     convert_run(src, dst, width, type, channels, red_first);
 }
 
@@ -113,11 +114,14 @@ TC_INLINE void convert_rows_as(const tc_image *src, const tc_image *dst, int64_t
 {
     const bool packed = src->stride == tc_row_bytes(src) && dst->stride == tc_row_bytes(dst);
     const int64_t rows = packed ? end - first : 1;
+    const ptrdiff_t ahead = tc_bytes_ahead(tc_row_bytes(src), src->stride, LOOKAHEAD_BYTES);
     for (int64_t y = first; y < end; y += rows)
         if (src->channels == 3)
-            convert_row(tc_row(src, y), tc_row(dst, y), src->width * rows, type, 3, red_first);
+            convert_row(tc_row(src, y), ahead, tc_row(dst, y), src->width * rows, type, 3,
+                        red_first);
         else
-            convert_row(tc_row(src, y), tc_row(dst, y), src->width * rows, type, 4, red_first);
+            convert_row(tc_row(src, y), ahead, tc_row(dst, y), src->width * rows, type, 4,
+                        red_first);
 }
 
 static void convert_rows(const tc_image *src, const tc_image *dst, int64_t first, int64_t end,

@@ -2,6 +2,7 @@
 #include "ops/integral/integral_rows.h"
 
 #include "core/pixel.h"
+#include "cpu/ahead.h"
 #include "cpu/shuffle.h"
 
 typedef tc_pixel sum;
@@ -134,64 +135,91 @@ TC_INLINE sum_vector load_columns(tc_column_sums columns, size_t at)
 }
 
 /* A vector of plain values, as sums. */
-TC_INLINE sum_vector load_values(const tc_u8 *row, size_t at, tc_type type)
+TC_INLINE sum_vector load_values(const tc_u8 *from, tc_type type)
 {
 #if defined(TC_VARIANT_f64)
-    return type == TC_F32 ? tc_vload_f32_as_f64(row + 4 * at) : tc_vload_f64(row + 8 * at);
+    return type == TC_F32 ? tc_vload_f32_as_f64(from) : tc_vload_f64(from);
 #elif defined(TC_VARIANT_u64)
     if (type == TC_U8)
-        return tc_vload_u8_as_u64(row + at);
-    return type == TC_U16 ? tc_vload_u16_as_u64(row + 2 * at)
-                          : (sum_vector)tc_vload_s16_as_s64(row + 2 * at);
+        return tc_vload_u8_as_u64(from);
+    return type == TC_U16 ? tc_vload_u16_as_u64(from) : (sum_vector)tc_vload_s16_as_s64(from);
 #else
     (void)type;
-    return (sum_vector)tc_vload_u8_as_s32(row + at);
+    return (sum_vector)tc_vload_u8_as_s32(from);
 #endif
 }
 
-/* Adds the row's values, if `adds`, to the whole vectors of columns on the way. */
-TC_INLINE void scan_vectors(const tc_u8 *row, tc_type type, bool adds, tc_column_sums columns,
-                            char *entries, int channels, tc_integral_entry entry)
+/* Adds `count` plain values, up to a vector of them, to their columns. */
+TC_INLINE void add_values(const tc_u8 *row, ptrdiff_t ahead, tc_type type, size_t at, size_t count,
+                          sum *columns)
+{
+    const size_t bytes = (size_t)tc_value_bytes(type);
+    const tc_vu8 rest =
+        count < LANES ? tc_vload_first_u8(row + at * bytes, count * bytes) : (tc_vu8){0};
+    const sum_vector values =
+        load_values(count < LANES ? (const tc_u8 *)&rest : row + at * bytes, type);
+    tc_prefetch(row + at * bytes, ahead);
+    tc_vstore_u8(columns + at, (tc_vu8)(load_sums(columns + at) + values));
+}
+
+/* Adds the row's values, if `adds`, to the columns on the way. */
+TC_INLINE void scan_vectors(const tc_u8 *row, ptrdiff_t ahead, tc_type type, bool adds,
+                            tc_column_sums columns, char *entries, int channels,
+                            tc_integral_entry entry)
 {
     sum_vector carry = {0};
-    size_t i = 0;
-    for (; i + LANES <= columns.count; i += LANES) {
-        if (adds) {
-            sum *within = (sum *)columns.within + i;
-            tc_prefetch(row + i * (size_t)tc_value_bytes(type), SOURCE_LOOKAHEAD_BYTES);
-            tc_vstore_u8(within, (tc_vu8)(load_sums(within) + load_values(row, i, type)));
-        }
+    const size_t rest = columns.count % LANES, whole = columns.count - rest;
+    for (size_t i = 0; i < whole; i += LANES) {
+        if (adds)
+            add_values(row, ahead, type, i, LANES, columns.within);
         const sum_vector own = scan_lanes(load_columns(columns, i), channels);
         tc_prefetch(entries, OUTPUT_LOOKAHEAD_BYTES);
         entries = store_entries(entries, carry + own, LANES, entry);
         carry = turn_channels(carry, channels) + last_pixel(own, channels);
     }
-    if (i < columns.count)
-        store_entries(entries, carry + scan_lanes(load_columns(columns, i), channels),
-                      columns.count - i, entry);
+    if (rest == 0)
+        return;
+    if (adds)
+        add_values(row, ahead, type, whole, rest, columns.within);
+    tc_prefetch(entries, OUTPUT_LOOKAHEAD_BYTES);
+    store_entries(entries, carry + scan_lanes(load_columns(columns, whole), channels), rest, entry);
 }
 
-/* For pixels too wide to be worth shuffling: vectors run across the channels. What one stores
- * beyond its pixel, the next overwrites. */
-static void scan_pixels(tc_column_sums columns, char *entries, size_t channels,
-                        tc_integral_entry entry)
+/* Adds the pixel at value i to the totals, whose first vector is apart, and stores them. It stores
+ * no more than `room` entries. What lies beyond the pixel, the next overwrites. */
+TC_INLINE void scan_pixel(tc_column_sums columns, size_t i, size_t channels, size_t room,
+                          sum_vector *first, char *to, tc_integral_entry entry)
 {
-    const size_t entry_bytes = entry == TC_ENTRY_F32 ? sizeof(tc_f32) : sizeof(sum);
     sum *totals = columns.pixel_totals;
+    *first += load_columns(columns, i);
+    to = store_entries(to, *first, TC_MIN(room, LANES), entry);
+    for (size_t c = LANES; c < channels; c += LANES) {
+        const sum_vector v = load_sums(totals + c) + load_columns(columns, i + c);
+        tc_vstore_u8(totals + c, (tc_vu8)v);
+        to = store_entries(to, v, room == SIZE_MAX ? LANES : TC_MIN(room - c, LANES), entry);
+    }
+}
+
+/* For pixels too wide to be worth shuffling: vectors run across the channels. Meanwhile it fetches
+ * the source's next row. */
+__attribute__((noinline)) static void scan_pixels(const tc_u8 *row, ptrdiff_t stride, tc_type type,
+                                                  tc_column_sums columns, char *entries,
+                                                  size_t channels, tc_integral_entry entry)
+{
+    const size_t pixel_bytes = channels * (entry == TC_ENTRY_F32 ? sizeof(tc_f32) : sizeof(sum));
+    const size_t source_bytes = channels * (size_t)tc_value_bytes(type);
     sum_vector first = {0};
     for (size_t c = LANES; c < channels; c += LANES)
-        tc_vstore_u8(totals + c, (tc_vu8)first);
-    for (size_t i = 0; i < columns.count; i += channels) {
-        tc_prefetch(entries + i * entry_bytes, OUTPUT_LOOKAHEAD_BYTES);
-        first += load_columns(columns, i);
-        store_entries(entries + i * entry_bytes, first, TC_MIN(columns.count - i, LANES), entry);
-        for (size_t c = LANES; c < channels; c += LANES) {
-            const sum_vector v = load_sums(totals + c) + load_columns(columns, i + c);
-            tc_vstore_u8(totals + c, (tc_vu8)v);
-            store_entries(entries + (i + c) * entry_bytes, v, TC_MIN(columns.count - i - c, LANES),
-                          entry);
-        }
+        tc_vstore_u8((sum *)columns.pixel_totals + c, (tc_vu8)first);
+    size_t i = 0;
+    for (; i + channels + LANES <= columns.count;
+         i += channels, row += source_bytes, entries += pixel_bytes) {
+        tc_prefetch(entries, OUTPUT_LOOKAHEAD_BYTES);
+        tc_prefetch(row, stride);
+        scan_pixel(columns, i, channels, SIZE_MAX, &first, entries, entry);
     }
+    for (; i < columns.count; i += channels, entries += pixel_bytes)
+        scan_pixel(columns, i, channels, columns.count - i, &first, entries, entry);
 }
 
 /* Plain values are added during the scan, so that reading them overlaps writing the entries.
@@ -205,26 +233,28 @@ TC_INLINE void write_rows_as(const tc_integral_job *job, tc_integral_band band,
     const size_t pixel_bytes = pixel_values * entry_bytes;
     const bool adds_in_scan = channels && job->term == TC_TERM_VALUE;
     const size_t count = columns.count;
+    const ptrdiff_t ahead = tc_bytes_ahead((ptrdiff_t)count * tc_value_bytes(type), band.src_stride,
+                                           SOURCE_LOOKAHEAD_BYTES);
     /* Where rows have no gaps, a row's last vector may run on into the rows that are to come. */
     const bool packed = adds_in_scan && band.src_stride == (int64_t)count * tc_value_bytes(type) &&
                         band.dst_stride == (int64_t)(pixel_bytes + count * entry_bytes);
     for (int64_t y = 0; y < band.rows; y++) {
         const bool runs_on = packed && (size_t)(band.rows - 1 - y) * count >= LANES;
         columns.count = runs_on ? TC_ROUND_UP(count, LANES) : count;
-        const size_t in_scan = adds_in_scan ? columns.count / LANES * LANES : 0;
         const tc_u8 *row = band.src + y * band.src_stride;
         char *entries = band.dst + y * band.dst_stride;
         if (entry == TC_ENTRY_F32)
             memset(entries, 0, pixel_values * sizeof(tc_f32));
         else
             memset(entries, 0, pixel_values * sizeof(sum));
-        if (in_scan < columns.count)
-            add_terms(job, row + in_scan * (size_t)tc_value_bytes(type), columns.count - in_scan,
-                      (sum *)columns.within + in_scan);
+        if (!adds_in_scan)
+            add_terms(job, row, columns.count, columns.within);
         if (channels)
-            scan_vectors(row, type, adds_in_scan, columns, entries + pixel_bytes, channels, entry);
+            scan_vectors(row, ahead, type, adds_in_scan, columns, entries + pixel_bytes, channels,
+                         entry);
         else
-            scan_pixels(columns, entries + pixel_bytes, pixel_values, entry);
+            scan_pixels(row, band.src_stride, type, columns, entries + pixel_bytes, pixel_values,
+                        entry);
     }
 }
 

@@ -3,6 +3,7 @@
 #ifndef TC_OPS_MOMENTS_QUADS_H
 #define TC_OPS_MOMENTS_QUADS_H
 
+#include "cpu/ahead.h"
 #include "ops/moments/lanes.h"
 #include "ops/moments/lead.h"
 
@@ -51,6 +52,13 @@ TC_INLINE void tc_sum_quads(const tc_rectangle *area, int first, tc_vf64 *sums, 
     const tc_lead pixels =
         tc_plan_lead(area->pixels.stride, area->height, lead, strips, TC_LANES_8);
     const tc_lead mask = tc_plan_lead(area->mask.stride, area->height, lead, strips, TC_LANES_8);
+    /* Some processors fetch even the bytes that a partial load leaves out. */
+    if (area->pixels.stride > (ptrdiff_t)(strips + 1) * TC_LANES_8) {
+        const int bytes = TC_ROUND_UP(area->width, TC_LANES_8);
+        tc_prefetch_row_ends(area->pixels.first, bytes, area->pixels.stride, lead, area->height);
+        if (masked)
+            tc_prefetch_row_ends(area->mask.first, bytes, area->mask.stride, lead, area->height);
+    }
     for (int x = first; x < area->width; x += TC_LANES_8) {
         const tc_rectangle strip = tc_part_of(*area, x, 0, TC_LANES_8, area->height);
         tc_vs32 columns[TC_MOMENTS];

@@ -3,10 +3,9 @@
 #ifndef TC_OPS_REDUCE_SPANS_H
 #define TC_OPS_REDUCE_SPANS_H
 
-#include <stdlib.h>
-
 #include "core/host_memory.h"
 #include "core/pixel.h"
+#include "cpu/ahead.h"
 #include "cpu/vector.h"
 #include "ops/reduce/piece.h"
 
@@ -51,10 +50,8 @@ TC_INLINE tc_span_reader tc_open_spans(const tc_piece *piece, tc_u32 channels, b
     if (reader.height == 1)
         return reader;
     reader.span_rows = TC_MAX(TC_SPAN_VALUES / (int)piece->width, 1);
-    /* Hardware prefetching stops at the end of each page and of each row. */
-    if (row_bytes < 8 * distance) {
-        const int fetched = (int)TC_MAX(row_bytes, TC_MIN(llabs(piece->a.stride), TC_CACHE_LINE));
-        const ptrdiff_t rows = TC_CEIL_DIV((int)distance, fetched);
+    const ptrdiff_t rows = tc_rows_ahead(row_bytes, piece->a.stride, distance);
+    if (rows) {
         reader.a_ahead = rows * piece->a.stride;
         reader.b_ahead = rows * piece->b.stride;
         reader.mask_ahead = rows * piece->mask.stride;

@@ -2,8 +2,7 @@
 #ifndef TC_OPS_RESIZE_HALVES_H
 #define TC_OPS_RESIZE_HALVES_H
 
-#include "cpu/shuffle.h"
-#include "ops/resize/resize_cpu.h"
+#include "ops/resize/resize_vectors.h"
 
 /* Three channels are spread to four. */
 TC_INLINE tc_vu8 load_colours(const tc_u8 *from, int channels)
@@ -40,6 +39,7 @@ TC_INLINE void halve_rows(const tc_resize_task *task, int channels)
 {
     const int64_t step = channels == 3 ? 3 * TC_LANES_32 : TC_LANES_8;
     const int64_t last = (int64_t)task->width * channels - step, stride = task->src.stride;
+    const ptrdiff_t ahead = lookahead_down(&task->src, 2);
     for (int64_t y = task->y; y < task->y + task->height; y++) {
         const tc_u8 *src = tc_row(&task->src, 2 * y);
         tc_u8 *dst = tc_row(&task->dst, y);
@@ -49,8 +49,8 @@ TC_INLINE void halve_rows(const tc_resize_task *task, int channels)
             const tc_u8 *top = src + 2 * x, *bottom = top + stride;
             TC_UNROLL
             for (int line = 0; line < 2 * step; line += 64) {
-                tc_prefetch_far(top, 2 * stride + line);
-                tc_prefetch_far(bottom, 2 * stride + line);
+                tc_prefetch_far(top, ahead + line);
+                tc_prefetch_far(bottom, ahead + line);
             }
             if (channels == 3)
                 tc_vstore_triples(dst + x, (tc_vu32)halve_colours(top, bottom, 3));

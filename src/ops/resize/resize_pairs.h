@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "core/host_memory.h"
+#include "cpu/ahead.h"
 #include "cpu/lookup.h"
 #include "ops/resize/resize_vectors.h"
 
@@ -338,6 +339,8 @@ static void make_pair_band(const pair_table *table, const pair_band *b)
                    (ptrdiff_t)table->windows * TC_VECTOR_BYTES,
                (ptrdiff_t)table->row_bytes) -
         first;
+    tc_prefetch_row_ends(b->source + first, bytes, task->src.stride, b->source_rows,
+                         b->source_rows);
     for (int v = 0; v < table->vectors; v += VECTORS_AT_ONCE) {
         const ptrdiff_t at = table->entries[(size_t)v * table->pitch].offsets[0] - first;
         const ptrdiff_t ahead =

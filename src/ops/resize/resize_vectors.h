@@ -2,6 +2,7 @@
 #ifndef TC_OPS_RESIZE_VECTORS_H
 #define TC_OPS_RESIZE_VECTORS_H
 
+#include "cpu/ahead.h"
 #include "cpu/shuffle.h"
 #include "ops/resize/resize_cpu.h"
 #include "ops/resize/resize_math.h"
@@ -11,6 +12,7 @@
 #define PHASES (TC_REAL_BYTES / TC_PIXEL_BYTES)
 #define PIXEL_BITS (8 * TC_PIXEL_BYTES)
 #define SOURCE_LOOKAHEAD_BYTES 512
+#define ROWS_LOOKAHEAD_BYTES 4096
 #define OUTPUT_LOOKAHEAD_BYTES 384
 
 typedef TC_PASTE(tc_v, TC_REAL) reals;
@@ -59,6 +61,13 @@ TC_INLINE tc_vs32 finish_whole_cells(reals sums, tc_f32 scale, tc_f32 bias)
     return tc_vround_s32(multiply_add(sums, splat(scale), splat(bias)));
 }
 #endif
+
+/* From the source of a row of cells, `down` rows high, to that of one that will be wanted soon. */
+TC_INLINE ptrdiff_t lookahead_down(const tc_image *src, int down)
+{
+    const ptrdiff_t rows = tc_rows_ahead(tc_row_bytes(src), src->stride, ROWS_LOOKAHEAD_BYTES);
+    return TC_MAX(rows, down) * src->stride;
+}
 
 /* From a place `at` bytes along a band's rows to one that will be wanted soon. */
 TC_INLINE ptrdiff_t lookahead_in_band(ptrdiff_t at, ptrdiff_t distance, ptrdiff_t row_bytes,
