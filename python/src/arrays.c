@@ -65,17 +65,6 @@ static bool converts_to_numpy(PyObject *object)
            PyObject_HasAttrString((PyObject *)Py_TYPE(object), "__array_interface__");
 }
 
-void tcpy_prefetch_array(PyObject *object)
-{
-    if (!Py_IS_TYPE(object, tcpy_device_array_type))
-        return;
-    const tcpy_array *array = &((tcpy_device_array *)object)->array;
-    __builtin_prefetch(array->shape);
-    __builtin_prefetch(array->strides + 2);
-    __builtin_prefetch(array->object);
-    __builtin_prefetch(&((tcpy_memory *)array->object)->generation);
-}
-
 bool tcpy_import_array(tcpy_call *call, int index, PyObject *object, tcpy_array *array)
 {
     if (Py_IS_TYPE(object, tcpy_device_array_type)) {

@@ -114,9 +114,6 @@ void tcpy_move_memory(PyObject *object, tcpy_stream stream);
 /* Describes any kind of array; `index` is the parameter to blame. */
 bool tcpy_import_array(tcpy_call *call, int index, PyObject *object, tcpy_array *array);
 
-/* A hint that the object will soon be imported. */
-void tcpy_prefetch_array(PyObject *object);
-
 /* Sets all but the object and the data, for values that follow each other in row-major order. */
 void tcpy_describe_packed(tcpy_array *array, tc_type type, int ndim, const int64_t *shape);
 

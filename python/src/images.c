@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { ARRAYS_AHEAD = 6 };
-
 typedef enum splitting {
     KEEP_PIXELS,
     SPLIT_PLANES,
@@ -137,12 +135,9 @@ __attribute__((flatten)) static bool read_argument(image_reader *reader)
     /* A copy, as another thread could empty the list while the work goes on. */
     PyObject *items = tcpy_keep(call, PySequence_Tuple(object));
     const Py_ssize_t count = items ? PyTuple_Size(items) : 0;
-    for (Py_ssize_t i = 0; i < count; i++) {
-        if (i + ARRAYS_AHEAD < count)
-            tcpy_prefetch_array(PyTuple_GetItem(items, i + ARRAYS_AHEAD));
+    for (Py_ssize_t i = 0; i < count; i++)
         if (!read_array(reader, PyTuple_GetItem(items, i), (size_t)count))
             return false;
-    }
     return items != NULL;
 }
 
