@@ -60,7 +60,10 @@ def test_sums_beyond_64_bits(device):
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16", "int32"])
 @pytest.mark.parametrize(
     "shape",
-    [(70, 2100), (33, 4100), (130, 1024), (200, 256), (200, 79), (1, 1_000_000), (1_000_000, 1)],
+    [
+        *((70, 2100), (33, 4100), (130, 1024), (200, 256), (200, 79)),
+        *((96, 8200), (64, 66000), (66000, 32), (1, 1_000_000), (1_000_000, 1)),
+    ],
 )
 def test_the_largest_values_do_not_overflow_narrow_sums(device, dtype, shape):
     value = np.iinfo(dtype).min or np.iinfo(dtype).max

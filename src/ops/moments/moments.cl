@@ -139,14 +139,36 @@ TC_INLINE void sum_strip(const tc_team *team, tc_reduction_plan plan, tc_columns
     }
 }
 
-TC_INLINE void add_strip(const tc_team *team, const strip_sum *m, tc_u32 x, tc_u32 y, bool first)
+/* Within so many pixels of the origin, a strip's integer moments fit 63 bits. */
+#define NARROW_REACH (TC_PIXEL_BYTES == 1 ? 32768u : 4096u)
+
+TC_INLINE void move_strip(const strip_sum *m, tc_u32 x, tc_u32 y, tc_cell *cells)
 {
-    tc_cell cells[TC_MOMENTS];
+#if TC_PIXEL_BYTES <= 2
+    if ((x | y) < NARROW_REACH) {
+        tc_s64 moved[TC_MOMENTS];
+        TC_UNROLL
+        for (int k = 0; k < TC_MOMENTS; k++)
+            moved[k] = m[k];
+        TC_FOR_EACH_SHIFT_STEP(TC_X_AXIS, moved[to] += x * moved[from])
+        TC_FOR_EACH_SHIFT_STEP(TC_Y_AXIS, moved[to] += y * moved[from])
+        TC_UNROLL
+        for (int k = 0; k < TC_MOMENTS; k++)
+            cells[k] = CELL_OF(moved[k]);
+        return;
+    }
+#endif
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
         cells[k] = CELL_OF(m[k]);
     tc_shift_cells(RULE, cells, TC_X_AXIS, x);
     tc_shift_cells(RULE, cells, TC_Y_AXIS, y);
+}
+
+TC_INLINE void add_strip(const tc_team *team, const strip_sum *m, tc_u32 x, tc_u32 y, bool first)
+{
+    tc_cell cells[TC_MOMENTS];
+    move_strip(m, x, y, cells);
     if (!first) {
         TC_UNROLL
         for (int k = 0; k < TC_MOMENTS; k++)

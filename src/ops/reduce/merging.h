@@ -7,6 +7,22 @@
 
 /* How many cells one thread merges between two barriers. */
 #define TC_LOG2_FAN_IN 3
+#define TC_FAN_IN (1 << TC_LOG2_FAN_IN)
+
+/* Merges `count` cells, `step` apart, beginning with number `turn`. The count is a power of two.
+ * It goes in pairs, so that few merges wait for each other. */
+TC_INLINE tc_cell tc_merge_few(tc_rule rule, TC_LOCAL const tc_cell *first, int step, int count,
+                               int turn)
+{
+    tc_cell cells[2 * TC_FAN_IN - 1];
+    TC_UNROLL
+    for (int i = 0; i < TC_FAN_IN; i++)
+        cells[i] = i < count ? first[((i + turn) & (count - 1)) * step] : tc_make_cell(0, 0);
+    TC_UNROLL
+    for (int i = 0; i < TC_FAN_IN - 1; i++)
+        cells[TC_FAN_IN + i] = tc_merge_cells(rule, cells[2 * i], cells[2 * i + 1]);
+    return cells[2 * TC_FAN_IN - 2];
+}
 
 /* A line is one cell of each thread of a team. This merges its first 2^log2_live into fewer, and
  * returns the logarithm of how many. */
@@ -15,63 +31,70 @@ TC_INLINE int tc_shorten_lines(const tc_team *team, tc_rule rule, int log2_live)
     const int log2_threads = team->plan.log2_threads;
     const int lines = team->cell_count * (TC_TEAMS_GROUP >> log2_threads);
     const int log2_left = TC_MAX(log2_live - TC_LOG2_FAN_IN, 0), left = 1 << log2_left;
-    const int count = 1 << (log2_live - log2_left);
+    TC_NO_UNROLL
     for (int item = tc_thread(); item < lines * left; item += TC_TEAMS_GROUP) {
         const int line = item >> log2_left;
         TC_LOCAL tc_cell *first = team->cells + (line << log2_threads) + (item & (left - 1));
-        tc_cell total = tc_make_cell(0, 0);
         /* Each line starts at another turn, which spreads the reads over the banks. */
-        TC_NO_UNROLL
-        for (int i = 0; i < count; i++)
-            total = tc_merge_cells(rule, total, first[((i + line) & (count - 1)) * left]);
-        *first = total;
+        *first = tc_merge_few(rule, first, left, 1 << (log2_live - log2_left), line);
     }
     tc_barrier();
     return log2_left;
 }
 
 #if TC_PTX
-/* Gives a line to each warp. */
+/* Gives a line to each warp; or two, side by side, if there are more lines than warps. Their number
+ * is even. */
 TC_INLINE void tc_merge_whole_group(const tc_team *team, tc_rule rule)
 {
     enum { WARPS = TC_TEAMS_GROUP / TC_WARP };
+    const int at_once = team->cell_count > WARPS ? 2 : 1;
     TC_NO_UNROLL
-    for (int k = tc_warp(); k < team->cell_count; k += WARPS) {
+    for (int k = tc_warp() * at_once; k < team->cell_count; k += WARPS * at_once) {
         TC_LOCAL tc_cell *first = team->cells + k * TC_TEAMS_GROUP + tc_lane();
-        tc_cell cells[2 * WARPS - 1];
+        tc_cell totals[2];
         TC_UNROLL
-        for (int i = 0; i < WARPS; i++)
-            cells[i] = first[i * TC_WARP];
-        /* In pairs, so that few merges wait for each other. */
+        for (int i = 0; i < at_once; i++)
+            totals[i] = tc_merge_few(rule, first + i * TC_TEAMS_GROUP, TC_WARP, WARPS, 0);
         TC_UNROLL
-        for (int i = 0; i < WARPS - 1; i++)
-            cells[WARPS + i] = tc_merge_cells(rule, cells[2 * i], cells[2 * i + 1]);
-        const tc_cell total = tc_merge_warp(0, rule, cells[2 * WARPS - 2]);
-        if (tc_lane() == 0)
-            *first = total;
+        for (int i = 0; i < at_once; i++)
+            totals[i] = tc_merge_warp(0, rule, totals[i]);
+        TC_UNROLL
+        for (int i = 0; i < at_once; i++)
+            if (tc_lane() == 0)
+                first[i * TC_TEAMS_GROUP] = totals[i];
     }
     tc_barrier();
 }
 #endif
 
-/* Leaves each team's totals in the cells of its first thread. */
-TC_INLINE void tc_merge_threads(const tc_team *team, tc_rule rule)
+TC_INLINE void tc_merge_lines(const tc_team *team, tc_rule rule)
 {
     int log2_live = team->plan.log2_threads;
-    tc_barrier();
 #if TC_PTX
-    /* A large image's result waits for this, so it is compiled for each rule. */
     if (1 << log2_live == TC_TEAMS_GROUP) {
-        if (rule == TC_KEEP_GREATEST)
-            tc_merge_whole_group(team, TC_KEEP_GREATEST);
-        else
-            tc_merge_whole_group(team, TC_PIXEL_IS_FLOAT ? TC_ADD_REALS : TC_ADD_INTEGERS);
+        tc_merge_whole_group(team, rule);
         return;
     }
 #endif
     do
         log2_live = tc_shorten_lines(team, rule, log2_live);
     while (log2_live > 0);
+}
+
+/* Leaves each team's totals in the cells of its first thread. */
+TC_INLINE void tc_merge_threads(const tc_team *team, tc_rule rule)
+{
+    tc_barrier();
+#if TC_PTX
+    /* The result waits for this, so it is compiled for each rule. */
+    if (rule == TC_KEEP_GREATEST)
+        tc_merge_lines(team, TC_KEEP_GREATEST);
+    else
+        tc_merge_lines(team, TC_PIXEL_IS_FLOAT ? TC_ADD_REALS : TC_ADD_INTEGERS);
+#else
+    tc_merge_lines(team, rule);
+#endif
 }
 
 /* A part's cell is posted with the low bit of both words set, which tells that it has arrived.
