@@ -20,6 +20,7 @@
 /* The columns under one value, counted from the strip's first. */
 typedef struct reach {
     int first, count;
+    const tc_real *weights; /* the strip's `taps` of them */
 } reach;
 
 typedef struct strip {
@@ -29,7 +30,7 @@ typedef struct strip {
     int values;                     /* of its own */
     int taps;                       /* the most that a value has */
     reach *reaches;
-    tc_real *weights; /* `taps` for each value */
+    tc_real *weights; /* `taps` for each pixel */
     reals *window;
 } strip;
 
@@ -49,7 +50,8 @@ static size_t window_vectors(size_t source_values)
 
 static size_t band_scratch_bytes(size_t source_values, size_t values, size_t taps)
 {
-    return window_vectors(source_values) * sizeof(reals) +
+    /* The last pixel's weights are written as whole vectors. */
+    return (window_vectors(source_values) + 1) * sizeof(reals) +
            values * (sizeof(reach) + taps * sizeof(tc_real));
 }
 
@@ -58,15 +60,18 @@ static size_t band_scratch_bytes(size_t source_values, size_t values, size_t tap
 static void weigh_pixel(const strip *s, int x, tc_taps taps, int source_pixels)
 {
     const int padding = TC_PIXEL_IS_FLOAT ? 0 : TC_MAX(s->taps - (source_pixels - taps.first), 0);
-    for (int c = 0; c < s->channels; c++) {
-        const size_t value = (size_t)x * (size_t)s->channels + (size_t)c;
-        s->reaches[value] = (reach){(taps.first - padding) * s->channels + c,
-                                    TC_PIXEL_IS_FLOAT ? taps.count : s->taps};
-        tc_real *weights = s->weights + value * (size_t)s->taps;
-        for (int i = 0; i < s->taps; i++)
-            weights[i] =
-                i < padding || i >= padding + taps.count ? 0 : tc_tap_weight(taps, i - padding);
+    tc_real *weights = s->weights + (size_t)x * (size_t)s->taps;
+    for (int i = 0; i < s->taps; i += LANES) {
+        const tc_vs32 tap = tc_viota_s32() / (TC_REAL_BYTES / 4) + (i - padding);
+        const tc_vu32 inside = (tc_vu32)((tc_vu32)tap < (tc_u32)taps.count);
+        tc_vstore_u32(weights + i, (tc_vu32)splat(taps.middle) & inside);
     }
+    weights[padding + taps.count - 1] = taps.tail;
+    weights[padding] = taps.head;
+    for (int c = 0; c < s->channels; c++)
+        s->reaches[(size_t)x * (size_t)s->channels + (size_t)c] =
+            (reach){(taps.first - padding) * s->channels + c,
+                    TC_PIXEL_IS_FLOAT ? taps.count : s->taps, weights};
 }
 
 static strip lay_out_strip(const tc_resize_task *task, reals *scratch)
@@ -202,11 +207,11 @@ TC_INLINE void sum_along(const strip *s, int window_start, int value, int count,
                          reals *sums)
 {
     const reach *reaches = s->reaches + value;
-    const tc_real *weights = s->weights + (size_t)value * (size_t)taps;
     const reals *window = s->window;
     const ptrdiff_t channels = s->channels;
     TC_UNROLL_BY(2)
-    for (int i = 0; i < count; i++, weights += taps) {
+    for (int i = 0; i < count; i++) {
+        const tc_real *weights = reaches[i].weights;
         const reals *columns = window + (reaches[i].first - (ptrdiff_t)window_start);
         running_sums running = start_sums(columns[0], weights[0]);
         for (int tap = 1; tap < (TC_PIXEL_IS_FLOAT ? reaches[i].count : taps); tap++)

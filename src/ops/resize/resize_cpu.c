@@ -8,7 +8,7 @@
 #define STRIP_VALUES 16384
 #define BYTES_PER_THREAD 131072
 #define TASKS_PER_THREAD 4
-#define PREFETCHED_BYTES 2048
+#define PREFETCHED_BYTES 8192
 
 typedef struct image_cut {
     tc_resize_plan plan;

@@ -54,15 +54,13 @@ TC_INLINE void make_grey_rows(const tc_resize_task *task, int across, int down)
 {
     const ptrdiff_t stride = task->src.stride, last = task->x + task->width - LANES;
     const tc_f32 scale = task->plan.scale, bias = task->plan.bias;
-    const ptrdiff_t ahead = lookahead_down(&task->src, down);
+    const cell_lead lead = lead_cells(task, down, LANES * across * TC_PIXEL_BYTES);
     for (int64_t y = task->y; y < task->y + task->height; y++) {
         const char *src = tc_row(&task->src, y * down);
         char *dst = tc_row(&task->dst, y);
         for (ptrdiff_t x = task->x; x < last + LANES; x += LANES) {
             const ptrdiff_t at = TC_MIN(x, last) * TC_PIXEL_BYTES;
-            for (int row = 0; row < down; row++)
-                for (int line = 0; line < LANES * across * TC_PIXEL_BYTES; line += TC_CACHE_LINE)
-                    tc_prefetch_far(src + at * across, ahead + row * stride + line);
+            prefetch_cells(lead, src, at * across);
             store_whole_cells(sum_grey_cells(src + at * across, stride, across, down), scale, bias,
                               dst + at);
         }

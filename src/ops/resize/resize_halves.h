@@ -39,7 +39,7 @@ TC_INLINE void halve_rows(const tc_resize_task *task, int channels)
 {
     const int64_t step = channels == 3 ? 3 * TC_LANES_32 : TC_LANES_8;
     const int64_t last = (int64_t)task->width * channels - step, stride = task->src.stride;
-    const ptrdiff_t ahead = lookahead_down(&task->src, 2);
+    const cell_lead lead = lead_cells(task, 2, 2 * (int)step);
     for (int64_t y = task->y; y < task->y + task->height; y++) {
         const tc_u8 *src = tc_row(&task->src, 2 * y);
         tc_u8 *dst = tc_row(&task->dst, y);
@@ -47,11 +47,7 @@ TC_INLINE void halve_rows(const tc_resize_task *task, int channels)
             /* The last vector overlaps the one before it. */
             const int64_t x = (int64_t)task->x * channels + TC_MIN(i, last);
             const tc_u8 *top = src + 2 * x, *bottom = top + stride;
-            TC_UNROLL
-            for (int line = 0; line < 2 * step; line += 64) {
-                tc_prefetch_far(top, ahead + line);
-                tc_prefetch_far(bottom, ahead + line);
-            }
+            prefetch_cells(lead, src, 2 * x);
             if (channels == 3)
                 tc_vstore_triples(dst + x, (tc_vu32)halve_colours(top, bottom, 3));
             else

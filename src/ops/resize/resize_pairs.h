@@ -19,6 +19,8 @@
 /* A band has up to so many rows of the output, and about so many of the source. */
 #define PAIR_BAND_ROWS 32
 #define MAX_SOURCE_ROWS 96
+/* Cells this tall are left to the bands, if they would fill only a few lanes here. */
+#define TALL_CELL 16
 /* Places in a band, in units, stay below 2^24, and so divide exactly as floats. */
 #define MAX_BAND_STEP (1 << 18)
 
@@ -142,7 +144,7 @@ static bool lay_out_pairs(const tc_resize_task *task, void *scratch, pair_table 
                           .entries = scratch};
     if (tc_has_pieces(task->plan) || table->pitch > MAX_PAIRS ||
         TC_MAX(x->step, x->unit) > INT16_MAX || TC_MAX(y->step, y->unit) > MAX_BAND_STEP ||
-        task->src.channels > INT16_MAX || table->values < LANES / 4 ||
+        (table->values < LANES / 4 && y->whole >= TALL_CELL) || task->src.channels > INT16_MAX ||
         table->row_bytes < TC_MIN_LOOKUP_ROW || table->row_bytes > INT32_MAX)
         return false;
     table->vectors = (table->values - 1) / LANES + 1;

@@ -62,11 +62,27 @@ TC_INLINE tc_vs32 finish_whole_cells(reals sums, tc_f32 scale, tc_f32 bias)
 }
 #endif
 
-/* From the source of a row of cells, `down` rows high, to that of one that will be wanted soon. */
-TC_INLINE ptrdiff_t lookahead_down(const tc_image *src, int down)
+/* For a loop that crosses `down` rows of whole cells at once, so many bytes a step. */
+typedef struct cell_lead {
+    ptrdiff_t ahead, pace, step;
+    int down, bytes;
+} cell_lead;
+
+/* Where it can, it fetches later rows in the order of their addresses, which memory serves best. */
+TC_INLINE cell_lead lead_cells(const tc_resize_task *task, int down, int bytes)
 {
-    const ptrdiff_t rows = tc_rows_ahead(tc_row_bytes(src), src->stride, ROWS_LOOKAHEAD_BYTES);
-    return TC_MAX(rows, down) * src->stride;
+    const ptrdiff_t row_bytes = tc_row_bytes(&task->src), stride = task->src.stride;
+    const ptrdiff_t rows = TC_MAX(tc_rows_ahead(row_bytes, stride, ROWS_LOOKAHEAD_BYTES), down);
+    const bool in_order = tc_nearly_packed(row_bytes, stride) && task->width == task->dst.width;
+    return (cell_lead){rows * stride, in_order ? down : 1, in_order ? bytes : stride, down, bytes};
+}
+
+/* For the step that is `at` bytes along the rows. */
+TC_INLINE void prefetch_cells(cell_lead lead, const void *top_row, ptrdiff_t at)
+{
+    for (int row = 0; row < lead.down; row++)
+        for (int line = 0; line < lead.bytes; line += TC_CACHE_LINE)
+            tc_prefetch(top_row, lead.ahead + at * lead.pace + row * lead.step + line);
 }
 
 /* From a place `at` bytes along a band's rows to one that will be wanted soon. */
