@@ -25,11 +25,13 @@ tc_isa tc_best_isa(void)
 
 /* An EPYC from before AVX-512 read a tenth faster with 512 bytes than with 2048. Zen 5 takes up to
  * twice as long with 512. */
-ptrdiff_t tc_prefetch_distance(void)
+ptrdiff_t tc_prefetch_distance(int streams)
 {
     if (!__builtin_cpu_is("amd"))
         return PREFETCH_BYTES;
-    return __builtin_cpu_supports("avx512f") ? 6144 : 512;
+    if (!__builtin_cpu_supports("avx512f"))
+        return 512;
+    return streams == 1 ? 2 * PREFETCH_BYTES : PREFETCH_BYTES;
 }
 
 void tc_processor_name(char *name, size_t size)
@@ -52,8 +54,9 @@ tc_isa tc_best_isa(void)
     return TC_ISA_BASELINE;
 }
 
-ptrdiff_t tc_prefetch_distance(void)
+ptrdiff_t tc_prefetch_distance(int streams)
 {
+    (void)streams;
     return PREFETCH_BYTES;
 }
 

@@ -21,8 +21,9 @@ typedef enum tc_isa {
 /* The best that this processor and its operating system support. */
 tc_isa tc_best_isa(void);
 
-/* How many bytes ahead a loop that reads memory in order should prefetch, on this processor. */
-ptrdiff_t tc_prefetch_distance(void);
+/* How many bytes ahead a loop that reads so many streams in order should prefetch, on this
+ * processor. */
+ptrdiff_t tc_prefetch_distance(int streams);
 
 const char *tc_isa_name(tc_isa isa);
 

@@ -32,8 +32,8 @@ typedef enum tc_weighting {
 typedef struct tc_rectangle {
     tc_rows pixels, mask;
     int width, height;
-    const tc_piece *piece;
-    int x; /* in the piece */
+    int x, piece_width; /* where it lies in its piece */
+    int lead;           /* how many rows further down the piece is prefetched */
 } tc_rectangle;
 
 /* The rectangle at (x, y), as far as it is inside. */

@@ -12,8 +12,8 @@ typedef struct tc_lead {
     ptrdiff_t ahead, step, column_step;
 } tc_lead;
 
-/* For the rows that lie `lead` below these, which is at least their height, and the same for a
- * whole piece. If little lies between them, they are fetched in the order of their addresses, which
+/* For the rows that lie `lead` below these, which is the same for a whole piece, so that none is
+ * left out. If little lies between them, they are fetched in the order of their addresses, which
  * memory serves best. */
 TC_INLINE tc_lead tc_plan_lead(ptrdiff_t stride, int height, int lead, int columns,
                                ptrdiff_t column_bytes)

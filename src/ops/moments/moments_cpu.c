@@ -18,13 +18,23 @@
 #define RULE tc_moments_rule(TC_PIXEL_IS_FLOAT)
 
 #define BLOCK_PIXELS (TC_PIXEL_BYTES == 1 ? 2048 : 512)
-/* A block is one band high; or, if it is at most half as wide, up to this many rows. */
+/* A block is one band high; or, if it is at most a half or a quarter as wide, up to so many rows.
+ */
 #define NARROW_BLOCK_ROWS (TC_PIXEL_BYTES == 1 ? 128 : 72)
+#define THIN_BLOCK_ROWS (TC_PIXEL_BYTES == 1 ? 512 : 240)
 
 TC_INLINE bool suits_strips(const tc_rectangle *area)
 {
     return area->width <= WIDEST_IN_STRIPS ||
            llabs(area->pixels.stride) <= LONGEST_STRIDE_IN_STRIPS;
+}
+
+/* Floats keep to short blocks, whose rounding errors are small. */
+TC_INLINE int block_rows(const tc_rectangle *piece, bool narrow)
+{
+    if (!TC_PIXEL_IS_FLOAT && piece->width <= BLOCK_PIXELS / 4)
+        return THIN_BLOCK_ROWS;
+    return narrow ? NARROW_BLOCK_ROWS : TC_BAND_ROWS;
 }
 
 static void sum_block(const tc_rectangle *block, tc_weighting how, tc_cell *cells)
@@ -75,12 +85,15 @@ static void measure_block(const tc_reduction_plan *plan, const tc_rectangle *blo
 
 static void measure_rows(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
-    tc_rectangle whole = {piece->a, piece->mask, (int)piece->width, (int)piece->height, piece, 0};
+    tc_rectangle whole = {piece->a, piece->mask,       (int)piece->width, (int)piece->height,
+                          0,        (int)piece->width, TC_BAND_ROWS};
     if (whole.mask.first)
         whole.mask.first += piece->x;
+    if (suits_strips(&whole))
+        whole.lead = TC_MIN(whole.height, TC_TALLEST_STRIP);
     const bool narrow = whole.width <= BLOCK_PIXELS / 2 || suits_strips(&whole);
     const int columns = narrow ? BLOCK_PIXELS / 2 : BLOCK_PIXELS;
-    const int rows = narrow ? NARROW_BLOCK_ROWS : TC_BAND_ROWS;
+    const int rows = block_rows(&whole, narrow);
     if (piece->x == 0 && piece->y == 0 && whole.width <= columns && whole.height <= rows) {
         measure_block(plan, &whole, cells);
         return;

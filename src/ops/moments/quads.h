@@ -47,8 +47,8 @@ TC_INLINE void tc_add_row_of_quads(const tc_rectangle *strip, ptrdiff_t y, tc_le
 TC_INLINE void tc_sum_quads(const tc_rectangle *area, int first, tc_vf64 *sums, tc_weighting how,
                             bool masked)
 {
-    const int strips = TC_CEIL_DIV((int)area->piece->width, TC_LANES_8);
-    const int lead = TC_MIN((int)area->piece->height, TC_TALLEST_STRIP);
+    const int strips = TC_CEIL_DIV(area->piece_width, TC_LANES_8);
+    const int lead = area->lead;
     const tc_lead pixels =
         tc_plan_lead(area->pixels.stride, area->height, lead, strips, TC_LANES_8);
     const tc_lead mask = tc_plan_lead(area->mask.stride, area->height, lead, strips, TC_LANES_8);

@@ -76,7 +76,7 @@ static void tc_add_row_of_strips(const tc_rectangle *area, int first, int y, tc_
         m[k] = (tc_vf64){0};
     const int end = area->width;
     const int last = end - TC_WEIGHT_LANES, pairs = TC_CEIL_DIV(end - first, TC_PAIR_PIXELS);
-    const int lead = TC_MIN((int)area->piece->height, TC_TALLEST_STRIP);
+    const int lead = area->lead;
     tc_strip_pair pair = {.pixels = tc_plan_lead(area->pixels.stride, area->height, lead, pairs,
                                                  (ptrdiff_t)TC_PAIR_PIXELS * TC_PIXEL_BYTES),
                           .mask = tc_plan_lead(area->mask.stride, area->height, lead, pairs,

@@ -143,7 +143,7 @@ tc_status tc_reduce_on_cpu(const tc_call *call, const tc_reduction *reduction)
     const tc_reducer *reducer = reduction->reducer;
     const tc_reduction_plan *plan = &reduction->plan;
     cpu_job job = {.reduction = reduction,
-                   .prefetch_distance = tc_prefetch_distance(),
+                   .prefetch_distance = tc_prefetch_distance(1 + plan->has_b + plan->masked),
                    .loop = reducer->pick_loop(call->cpu->isa, tc_variant_of(plan))};
     TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_pieces, &job,
                            &job.spread));
