@@ -51,6 +51,14 @@ TC_INLINE void tc_await_previous_kernel(void)
 #endif
 }
 
+/* Lets the next launch get ready sooner, where this one is too brief to give it time. */
+TC_INLINE void tc_admit_next_kernel(void)
+{
+#if defined(__CUDACC__) && TC_PTX >= 90
+    __asm__ volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 /* One thread calls this, once it has written the results or seen them written. */
 TC_INLINE void tc_raise_signal(tc_signal signal)
 {
