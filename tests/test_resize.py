@@ -90,11 +90,12 @@ def test_whole_factors_give_opencvs_bytes(device, cell, channels):
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4])
-def test_halving_aligned_rows_gives_opencvs_bytes(device, channels):
-    images = noise((3, 46, 208, channels), np.uint8)
-    for stack in (tercel.to_device(images, device), tercel.to_device(images, device)[:, :40]):
-        results = tercel.resize_area(stack, fx=0.5, fy=0.5, layout="nhwc", device=device)
-        expected = [opencv(image, fx=0.5, fy=0.5) for image in np.asarray(stack)]
+@pytest.mark.parametrize("factor", [1 / 2, 1 / 3, 1 / 4])
+def test_small_factors_of_aligned_rows_give_opencvs_bytes(device, channels, factor):
+    images = noise((3, 60, 288, channels), np.uint8)
+    for stack in (tercel.to_device(images, device), tercel.to_device(images, device)[:, :36]):
+        results = tercel.resize_area(stack, fx=factor, fy=factor, layout="nhwc", device=device)
+        expected = [opencv(image, fx=factor, fy=factor) for image in np.asarray(stack)]
         np.testing.assert_array_equal(np.squeeze(results), expected)
 
 
@@ -223,6 +224,17 @@ def test_list_equals_its_images(device, dtype):
     images = [noise(shape, dtype, seed) for seed, shape in enumerate(shapes)]
     results = tercel.resize_area(images, width=24, height=24, device=device)
     np.testing.assert_array_equal(results, [resize(image, 24, 24, device) for image in images])
+
+
+@pytest.mark.parametrize("channels", [(), (3,)])
+@pytest.mark.parametrize("options", [{"width": 23, "height": 12}, {"fx": 0.15, "fy": 1.1}])
+def test_long_list_equals_its_images(device, dtype, channels, options):
+    """A GPU tiles such a list itself. The last image has more tiles than groups."""
+    shapes = [*np.random.default_rng(0).integers(4, 120, (100, 2)), (12, 23), (330, 400)]
+    images = [noise((*shape, *channels), dtype, seed) for seed, shape in enumerate(shapes)]
+    results = tercel.resize_area(images, device=device, **options)
+    for result, image in zip(results, images, strict=True):
+        np.testing.assert_array_equal(result, tercel.resize_area(image, device=device, **options))
 
 
 @pytest.mark.parametrize("size", [(333, 222), (5, 3)])

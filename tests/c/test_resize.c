@@ -71,7 +71,7 @@ TC_TEST(resize_gives_the_means_and_stays_within_its_images)
         {1, 1, 3, 2, 1},    {134, 4, 67, 2, 1}, {50, 4, 25, 2, 3},   {111, 6, 37, 2, 1},
         {64, 9, 16, 3, 4},  {71, 19, 30, 7, 3}, {9, 5, 70, 17, 1},   {35, 50, 9, 2, 1},
         {150, 70, 1, 1, 1}, {7, 5, 3, 2, 19},   {66, 40, 44, 25, 3}, {300, 9, 37, 4, 1},
-        {115, 5, 17, 2, 1}, {90, 38, 70, 2, 1},
+        {115, 5, 17, 2, 1}, {90, 38, 70, 2, 1}, {96, 6, 32, 2, 3},   {64, 8, 16, 2, 1},
     };
     for (size_t i = 0; i < TC_COUNT(shapes); i++) {
         TC_TRY(check_means(t, ctx, shapes[i], TC_U8));
@@ -86,7 +86,7 @@ TC_TEST(resize_takes_a_list_of_separate_buffers)
     enum { COUNT = 26 };
     tc_image src[COUNT], dst[COUNT], placed_src[COUNT], placed_dst[COUNT];
     for (int i = 0; i < COUNT; i++) {
-        src[i] = tc_test_noise(t, 3 + i, 2 + i % 3, 1, TC_U8);
+        src[i] = tc_test_noise(t, 3 + i, 2 + i % 3 * 13, 1, TC_U8);
         dst[i] = tc_test_noise(t, 1 + i % 4, 2, 1, TC_U8);
         TC_TRY(tc_test_on_device(t, &src[i], &placed_src[i]));
         TC_TRY(tc_test_on_device(t, &dst[i], &placed_dst[i]));

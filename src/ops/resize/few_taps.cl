@@ -5,25 +5,35 @@
 #include "ops/resize/resize_columns.h"
 
 #define THREADS TC_RESIZE_THREADS
-#define RUN TC_RUN_VALUES
-#define ROWS_AT_ONCE TC_ROWS_AT_ONCE(TC_PIXEL_BYTES)
+#define PACK 4
+/* Longer runs of single values would have a warp write parts of more sectors. */
+#define RUN(packed) ((packed) ? TC_RUN_VALUES(TC_PIXEL_BYTES) : PACK)
+/* For narrow values, working out addresses would take most of the time. */
+#define UNROLLS (TC_PIXEL_BYTES < 4)
+#define UNROLLED_TAPS 4
 
-typedef struct TC_ALIGNED(16) run {
-    tc_real values[RUN];
+/* Neighbouring values, which are loaded and stored as one. */
+typedef struct TC_ALIGNED(16) pack {
+    tc_real values[PACK];
+} pack;
+
+typedef struct run {
+    tc_real values[RUN(true)];
 } run;
 
 /* A narrow tile has several lines of threads, which take the rows by turns. */
 typedef struct tile {
     int x, y, width, height; /* in the output's values and rows */
-    int pitch_bits, lines;
-    int first_row, rows; /* of the source */
+    int first_row;           /* of the source */
 } tile;
 
 /* The rows of sums under a row of the output. */
 typedef struct TC_ALIGNED(16) row_taps {
-    int first; /* in sums */
-    int count;
-    tc_real head, tail, middle;
+    int first, last; /* bytes into the sums */
+    tc_real head, tail;
+#if TC_PIXEL_IS_FLOAT
+    tc_real middle;
+#endif
 } row_taps;
 
 #if defined(TC_VARIANT_u8)
@@ -51,107 +61,168 @@ TC_INLINE void add_pixel(column_sum *sum, tap_value pixel, tap_weight weight, bo
 
 #endif
 
-/* Adds a tap to the sums of up to ROWS_AT_ONCE rows, whose loads are under way together. */
-TC_INLINE void add_column(TC_GLOBAL const tc_u8 *at, tc_s64 step, int rows, tap_weight weight,
-                          bool is_first, column_sum *sums)
+TC_INLINE void find_rows(TC_GLOBAL const tc_u8 *at, tc_s64 step, TC_GLOBAL const tc_u8 **rows)
 {
-    tap_value pixels[ROWS_AT_ONCE];
     TC_UNROLL
-    for (int i = 0; i < ROWS_AT_ONCE; i++, at += step)
-        pixels[i] = i < rows ? *(TC_GLOBAL const tc_pixel *)at : 0;
+    for (int i = 0; i < TC_ROWS_AT_ONCE; i++, at += step)
+        rows[i] = at;
+}
+
+/* Adds a tap to the sums of TC_ROWS_AT_ONCE rows, whose loads are under way together. Those that
+ * lie `rows` or more below the first are left out, unless `lines` is 0. */
+TC_INLINE void add_column(TC_GLOBAL const tc_u8 *const *heads, int offset, int lines, int rows,
+                          tap_weight weight, bool is_first, column_sum *sums)
+{
+    tap_value pixels[TC_ROWS_AT_ONCE];
     TC_UNROLL
-    for (int i = 0; i < ROWS_AT_ONCE; i++)
+    for (int i = 0; i < TC_ROWS_AT_ONCE; i++)
+        pixels[i] = i * lines < rows ? *(TC_GLOBAL const tc_pixel *)(heads[i] + offset) : 0;
+    TC_UNROLL
+    for (int i = 0; i < TC_ROWS_AT_ONCE; i++)
         add_pixel(&sums[i], pixels[i], weight, is_first);
 }
 
 typedef struct value_taps {
-    int count, pixel_bytes;
+    int count;
     tap_weight head, middle, tail;
 } value_taps;
 
-TC_INLINE void sum_rows(TC_GLOBAL const tc_u8 *at, tc_s64 step, int rows, value_taps taps,
-                        TC_LOCAL tc_real *to)
+/* Where `channels` is a constant, unrolled taps share their rows' addresses. */
+TC_INLINE void sum_rows(TC_GLOBAL const tc_u8 *at, tc_s64 step, int lines, int rows,
+                        value_taps taps, int channels, int unrolled, column_sum *sums)
 {
-    column_sum sums[ROWS_AT_ONCE];
-    add_column(at, step, rows, taps.head, true, sums);
-    TC_NO_UNROLL
-    for (int left = taps.count - 1; left > 0; left--) {
-        at += taps.pixel_bytes;
-        add_column(at, step, rows, left > 1 ? taps.middle : taps.tail, false, sums);
-    }
+    const int pixel_bytes = channels * TC_PIXEL_BYTES;
+    TC_GLOBAL const tc_u8 *heads[TC_ROWS_AT_ONCE];
+    find_rows(at, step, heads);
+    add_column(heads, 0, lines, rows, taps.head, true, sums);
     TC_UNROLL
-    for (int i = 0; i < ROWS_AT_ONCE; i++)
-        to[i * THREADS] = COLUMN_TOTAL(sums[i]);
+    for (int i = 1; i < unrolled; i++) {
+        if (i >= taps.count)
+            return;
+        add_column(heads, i * pixel_bytes, lines, rows,
+                   i < taps.count - 1 ? taps.middle : taps.tail, false, sums);
+    }
+    at += (unrolled - 1) * pixel_bytes;
+    TC_NO_UNROLL
+    for (int left = taps.count - unrolled; left > 0; left--) {
+        at += pixel_bytes;
+        find_rows(at, step, heads);
+        add_column(heads, 0, lines, rows, left > 1 ? taps.middle : taps.tail, false, sums);
+    }
 }
 
-TC_INLINE tc_u32 pixel_of(tc_u32 value, int channels)
+/* A thread's way down its column of the tile. */
+typedef struct walk {
+    TC_GLOBAL const tc_u8 *at;
+    TC_LOCAL tc_real *to;
+    tc_s64 step;
+    int lines, sum_step;
+    int rows; /* of the tile, from `at` down */
+} walk;
+
+/* Only an image that is lower than a tile has a turn that is not `whole`. */
+TC_INLINE void take_turn(walk *w, bool whole, value_taps taps, int channels, int unrolled)
 {
-    return channels == 1 ? value : value / channels;
+    column_sum sums[TC_ROWS_AT_ONCE];
+    sum_rows(w->at, w->step, whole ? 0 : w->lines, whole ? 1 : w->rows, taps, channels, unrolled,
+             sums);
+    TC_UNROLL
+    for (int i = 0; i < TC_ROWS_AT_ONCE; i++, w->to += w->sum_step)
+        *w->to = COLUMN_TOTAL(sums[i]);
+    w->rows -= TC_ROWS_AT_ONCE * w->lines;
+    w->at += TC_ROWS_AT_ONCE * w->step;
 }
 
-TC_INLINE void sum_along(TC_GLOBAL const tc_u8 *src_base, tc_view src, tc_resize_tiling tiling,
-                         int channels, tile t, TC_LOCAL tc_real *sums)
+TC_INLINE void take_whole_turns(walk *w, value_taps taps, int channels, int unrolled)
 {
-    const int line = tc_thread() >> t.pitch_bits;
-    const tc_u32 value = t.x + TC_MIN(tc_thread() & (tiling.width - 1), t.width - 1);
-    const tc_u32 pixel = pixel_of(value, channels);
+    TC_NO_UNROLL
+    while (w->rows > (TC_ROWS_AT_ONCE - 1) * w->lines)
+        take_turn(w, true, taps, channels, unrolled);
+}
+
+TC_INLINE void sum_along(TC_GLOBAL const tc_u8 *top, tc_s64 stride, tc_resize_tiling tiling,
+                         tc_resize_batch batch, tile t, TC_LOCAL tc_real *to)
+{
+    const tc_u32 lines = TC_SMALL_QUOTIENT(THREADS, tiling.per_values),
+                 line = TC_SMALL_QUOTIENT(tc_thread(), tiling.per_values);
+    const tc_u32 value = t.x + TC_MIN(tc_thread() - (int)line * tiling.width, t.width - 1);
+    const tc_u32 pixel = tc_divide(value, batch.by_channels);
     const tc_taps exact = tc_taps_of(tiling.plan.x, tc_cell_at(tiling.plan.x, pixel));
-    const value_taps taps = {exact.count, channels * TC_PIXEL_BYTES, TAP_WEIGHT(exact.head, tiling),
+    const value_taps taps = {exact.count, TAP_WEIGHT(exact.head, tiling),
                              TAP_WEIGHT(exact.middle, tiling), TAP_WEIGHT(exact.tail, tiling)};
-    const tc_s64 step = t.lines * src.stride;
-    TC_GLOBAL const tc_u8 *at = TC_ROW(const tc_u8, src, src, (tc_s64)t.first_row + line) +
-                                (tc_s64)(value + (exact.first - pixel) * channels) * TC_PIXEL_BYTES;
-    int rows = TC_CEIL_DIV((t.rows - line) * tiling.width, THREADS);
-    sums += tc_thread();
+    walk w;
+    w.at = top + line * stride +
+           (tc_u64)(value + (exact.first - pixel) * batch.channels) * TC_PIXEL_BYTES;
+    w.to = to + tc_thread();
+    w.step = lines * stride;
+    w.lines = lines, w.sum_step = lines * tiling.width;
+    w.rows = line < lines ? tiling.source_rows - line : 0;
     tc_await_previous_kernel();
-    TC_NO_UNROLL
-    for (; rows >= ROWS_AT_ONCE; rows -= ROWS_AT_ONCE) {
-        sum_rows(at, step, ROWS_AT_ONCE, taps, sums);
-        at += ROWS_AT_ONCE * step;
-        sums += ROWS_AT_ONCE * THREADS;
-    }
-    if (rows > 0)
-        sum_rows(at, step, rows, taps, sums);
+    if (UNROLLS && batch.channels == 1)
+        take_whole_turns(&w, taps, 1, UNROLLED_TAPS);
+    else if (UNROLLS && batch.channels == 3)
+        take_whole_turns(&w, taps, 3, UNROLLED_TAPS);
+    else if (UNROLLS && batch.channels == 4)
+        take_whole_turns(&w, taps, 4, UNROLLED_TAPS);
+    else
+        take_whole_turns(&w, taps, batch.channels, 1);
+    if (w.rows > 0)
+        take_turn(&w, false, taps, batch.channels, 1);
 }
 
-/* A run's values are neighbours if `gap` is 0. */
-TC_INLINE run load_run(TC_LOCAL const tc_real *first, int gap)
+/* A run's values lie evenly across the tile's `pitch`, singly or in packs. */
+TC_INLINE run load_run(TC_LOCAL const tc_real *column, int bytes, bool packed, tc_u32 pitch)
 {
-    if (gap == 0)
-        return *(TC_LOCAL const run *)first;
-    const run spread = {{first[0], first[gap], first[2 * gap], first[3 * gap]}};
-    return spread;
-}
-
-TC_INLINE run sum_run(TC_LOCAL const tc_real *at, int gap, int pitch, row_taps taps)
-{
-    run row = load_run(at, gap);
-    running_sum sums[RUN];
+    TC_LOCAL const tc_real *first =
+        (TC_LOCAL const tc_real *)((TC_LOCAL const tc_u8 *)column + bytes);
+    run row;
     TC_UNROLL
-    for (int i = 0; i < RUN; i++)
-        sums[i] = start_sum(row.values[i], taps.head);
-    TC_NO_UNROLL
-    for (int left = taps.count - 1; left > 0; left--) {
-        at += pitch;
-        row = load_run(at, gap);
-        const tc_real weight = left > 1 ? (TC_PIXEL_IS_FLOAT ? taps.middle : 1) : taps.tail;
+    for (int i = 0; i < RUN(packed); i += PACK) {
+        const tc_u32 gap = pitch / RUN(packed);
+        pack some;
+        if (packed)
+            some = *(TC_LOCAL const pack *)(first + i * gap);
         TC_UNROLL
-        for (int i = 0; i < RUN; i++)
-            add_tap(&sums[i], row.values[i], weight);
+        for (int k = 0; k < PACK; k++)
+            row.values[i + k] = packed ? some.values[k] : first[(i + k) * gap];
+    }
+    return row;
+}
+
+TC_INLINE void add_run(running_sum *sums, bool packed, run row, tc_real weight)
+{
+    TC_UNROLL
+    for (int i = 0; i < RUN(packed); i++)
+        add_tap(&sums[i], row.values[i], weight);
+}
+
+TC_INLINE run sum_run(TC_LOCAL const tc_real *column, bool packed, tc_u32 pitch, row_taps taps)
+{
+    const int row_bytes = pitch * TC_REAL_BYTES;
+    run row = load_run(column, taps.first, packed, pitch);
+    running_sum sums[RUN(true)];
+    TC_UNROLL
+    for (int i = 0; i < RUN(packed); i++)
+        sums[i] = start_sum(row.values[i], taps.head);
+    if (taps.last > taps.first) {
+        add_run(sums, packed, load_run(column, taps.last, packed, pitch), taps.tail);
+        TC_NO_UNROLL
+        for (int at = taps.first + row_bytes; at < taps.last; at += row_bytes)
+            add_run(sums, packed, load_run(column, at, packed, pitch), TC_MIDDLE_WEIGHT(taps));
     }
     TC_UNROLL
-    for (int i = 0; i < RUN; i++)
+    for (int i = 0; i < RUN(packed); i++)
         row.values[i] = sum_of(sums[i]);
     return row;
 }
 
-TC_INLINE void store_neighbours(TC_GLOBAL tc_u8 *to, run sums, tc_f32 scale, tc_f32 bias)
+TC_INLINE void store_pack(TC_GLOBAL tc_pixel *to, const tc_real *sums, tc_f32 scale, tc_f32 bias)
 {
 #if !TC_PIXEL_IS_FLOAT
-    tc_u32 bits[RUN];
+    tc_u32 bits[PACK];
     TC_UNROLL
-    for (int i = 0; i < RUN; i++)
-        bits[i] = tc_whole_cell_bits(sums.values[i], scale, bias);
+    for (int i = 0; i < PACK; i++)
+        bits[i] = tc_whole_cell_bits(sums[i], scale, bias);
     const tc_u32 low = tc_pick_bytes(bits[0], bits[1], 0x5410),
                  high = tc_pick_bytes(bits[2], bits[3], 0x5410);
     if (TC_PIXEL_BYTES == 1)
@@ -161,118 +232,140 @@ TC_INLINE void store_neighbours(TC_GLOBAL tc_u8 *to, run sums, tc_f32 scale, tc_
 #endif
 }
 
-/* Narrow pixels are stored a run at once where that is aligned. Otherwise a run's values lie apart,
- * so that those of neighbouring threads are neighbours. */
-TC_INLINE void sum_down_tile(TC_LOCAL const tc_real *sums, TC_LOCAL const row_taps *rows,
-                             tc_resize_tiling tiling, int channels, tile t,
-                             TC_GLOBAL tc_u8 *dst_base, tc_view dst)
+typedef enum storing { PACKED, SINGLY, CLIPPED } storing;
+
+TC_INLINE void store_tile(TC_LOCAL const tc_real *sums, TC_LOCAL const row_taps *rows,
+                          tc_resize_tiling tiling, tc_resize_batch batch, tile t,
+                          TC_GLOBAL tc_u8 *top, tc_s64 stride, storing how)
 {
     const tc_resize_plan plan = tiling.plan;
-    const int runs = TC_MAX(tiling.width / RUN, 1);
-    const int lines = t.lines * RUN, line = tc_thread() * RUN >> t.pitch_bits;
-    const int index = tc_thread() & (runs - 1);
-    const bool clipped = !TC_PIXEL_IS_FLOAT && (t.x + t.width > plan.x.whole_cells * channels ||
-                                                t.y + t.height > plan.y.whole_cells);
-    const bool packs = !TC_PIXEL_IS_FLOAT && !clipped && t.width % RUN == 0 &&
-                       ((dst.offset | dst.stride) & (RUN * TC_PIXEL_BYTES - 1)) == 0;
-    const int value = packs ? index * RUN : index;
-    const int height = value < t.width ? t.height : 0;
-    const tc_f32 scale = tiling.fixed_scale;
-    const tc_s64 step = lines * dst.stride;
-    TC_GLOBAL tc_u8 *to =
-        TC_ROW(tc_u8, dst, dst, (tc_s64)t.y + line) + (tc_s64)(t.x + value) * TC_PIXEL_BYTES;
-    sums += value;
-    if (packs) {
-        TC_NO_UNROLL
-        for (int y = line; y < height; y += lines, to += step)
-            store_neighbours(to, sum_run(sums + rows[y].first, 0, tiling.width, rows[y]), scale,
-                             plan.bias);
-        return;
-    }
+    const bool packed = how == PACKED;
+    const int gap = (tc_u32)tiling.width / RUN(packed);
+    const tc_u32 lines = TC_SMALL_QUOTIENT(THREADS * RUN(packed), tiling.per_values),
+                 line = TC_SMALL_QUOTIENT(tc_thread() * RUN(packed), tiling.per_values);
+    const int value = (tc_thread() - line * gap) * (packed ? PACK : 1);
+    const tc_u32 height = value < t.width && line < lines ? t.height : 0;
+    TC_GLOBAL tc_u8 *row = top + line * stride + (tc_u64)((tc_u32)t.x + value) * TC_PIXEL_BYTES;
     TC_NO_UNROLL
-    for (int y = line; y < height; y += lines, to += step) {
-        run own = sum_run(sums + rows[y].first, runs, tiling.width, rows[y]);
+    for (tc_u32 y = line; y < height; y += lines, row += lines * stride) {
+        const run own = sum_run(sums + value, packed, tiling.width, rows[y]);
         TC_UNROLL
-        for (int i = 0; i < RUN; i++)
-            if (!clipped && value + i * runs < t.width)
-                ((TC_GLOBAL tc_pixel *)to)[i * runs] =
-                    tc_finish_whole_cell(own.values[i], scale, plan.bias);
-        TC_NO_UNROLL
-        for (int at = 0; clipped && value + at < t.width; at += runs) {
-            ((TC_GLOBAL tc_pixel *)to)[at] =
-                tc_finish_cell(plan, tc_cell_at(plan.x, pixel_of(t.x + value + at, channels)),
-                               tc_cell_at(plan.y, t.y + y), own.values[0] / COLUMN_UNIT(tiling));
-            own.values[0] = own.values[1], own.values[1] = own.values[2];
-            own.values[2] = own.values[3];
+        for (int i = 0; i < RUN(packed); i += packed ? PACK : 1) {
+            TC_GLOBAL tc_pixel *to = (TC_GLOBAL tc_pixel *)row + i * gap;
+            if (i > 0 && value + i * gap >= t.width)
+                continue;
+            if (how == PACKED)
+                store_pack(to, own.values + i, tiling.fixed_scale, plan.bias);
+            else if (how == SINGLY)
+                *to = tc_finish_whole_cell(own.values[i], tiling.fixed_scale, plan.bias);
+            else
+                *to = tc_finish_cell(
+                    plan, tc_cell_at(plan.x, tc_divide(t.x + value + i * gap, batch.by_channels)),
+                    tc_cell_at(plan.y, t.y + y), own.values[i] / COLUMN_UNIT(tiling));
         }
     }
 }
 
-/* A tile takes in further rows, if the image has them, so that none of its loads is conditional. */
+/* Narrow pixels are stored in packs where those are aligned. */
+TC_INLINE void sum_down_tile(TC_LOCAL const tc_real *sums, TC_LOCAL const row_taps *rows,
+                             tc_resize_tiling tiling, tc_resize_batch batch, tile t,
+                             TC_GLOBAL tc_u8 *dst_base, tc_view dst)
+{
+    const tc_resize_plan plan = tiling.plan;
+    TC_GLOBAL tc_u8 *top = TC_ROW(tc_u8, dst, dst, (tc_u32)t.y);
+    if (!TC_PIXEL_IS_FLOAT && (t.x + t.width > plan.x.whole_cells * batch.channels ||
+                               t.y + t.height > plan.y.whole_cells))
+        store_tile(sums, rows, tiling, batch, t, top, dst.stride, CLIPPED);
+    else if (!TC_PIXEL_IS_FLOAT && t.width % PACK == 0 &&
+             ((dst.offset | dst.stride) & (PACK * TC_PIXEL_BYTES - 1)) == 0)
+        store_tile(sums, rows, tiling, batch, t, top, dst.stride, PACKED);
+    else
+        store_tile(sums, rows, tiling, batch, t, top, dst.stride, SINGLY);
+}
+
+/* Every tile sums along as many rows, so that in a tall image none of its loads is conditional. */
 TC_INLINE tile tile_at(tc_resize_tiling tiling, int channels, tc_u32 index)
 {
     const tc_resize_axis y = tiling.plan.y;
-    const tc_u32 down = index / tiling.across;
+    const tc_u32 down = tc_divide(index, tiling.by_across);
     tile t;
     t.x = (index - down * tiling.across) * tiling.width;
     t.y = down * tiling.height;
     t.width = TC_MIN(tiling.width, tiling.plan.x.cells * channels - t.x);
     t.height = TC_MIN(tiling.height, y.cells - t.y);
-    t.pitch_bits = 31 - tc_leading_zeros(tiling.width);
-    t.lines = THREADS >> t.pitch_bits;
-    const tc_cell first = tc_cell_at(y, t.y), last = tc_cell_at(y, t.y + t.height - 1);
-    const int turn = t.lines * ROWS_AT_ONCE;
-    t.rows = TC_MIN((last.first - first.first + last.taps + turn - 1) & -turn, y.pixels);
-    t.first_row = TC_MIN(first.first, y.pixels - t.rows);
+    t.first_row = TC_MIN(tc_cell_at(y, t.y).first, y.pixels - tiling.source_rows);
     return t;
 }
 
-TC_INLINE row_taps row_taps_at(tc_resize_axis axis, tile t, int row)
+TC_INLINE row_taps row_taps_at(tc_resize_tiling tiling, tile t, int row)
 {
-    const tc_taps exact = tc_taps_of(axis, tc_cell_at(axis, t.y + row));
-    const row_taps taps = {(exact.first - t.first_row) << t.pitch_bits, exact.count, exact.head,
-                           exact.tail, exact.middle};
+    const tc_taps exact = tc_taps_of(tiling.plan.y, tc_cell_at(tiling.plan.y, t.y + row));
+    row_taps taps;
+    taps.first = (exact.first - t.first_row) * tiling.width * TC_REAL_BYTES;
+    taps.last = taps.first + (exact.count - 1) * tiling.width * TC_REAL_BYTES;
+    taps.head = exact.head, taps.tail = exact.tail;
+#if TC_PIXEL_IS_FLOAT
+    taps.middle = exact.middle;
+#endif
     return taps;
 }
 
-/* It pays where the source is not the smaller image, and a tile takes whole pixels of it. */
-TC_INLINE void prefetch_tile(TC_GLOBAL const tc_u8 *src_base, tc_view src, tc_resize_axis x,
-                             int channels, tile t)
+TC_INLINE void prefetch_tile(TC_GLOBAL const tc_u8 *top, tc_s64 stride, tc_resize_tiling tiling,
+                             tc_resize_batch batch, tile t)
 {
-    const tc_cell left = tc_cell_at(x, pixel_of(t.x, channels)),
-                  right = tc_cell_at(x, pixel_of(t.x + t.width - 1, channels));
-    const int pixel_bytes = channels * TC_PIXEL_BYTES;
-    tc_prefetch_rows(TC_ROW(const tc_u8, src, src, t.first_row) + (tc_s64)left.first * pixel_bytes,
-                     src.stride, (right.first + right.taps - left.first) * pixel_bytes, t.rows);
+    const tc_resize_axis x = tiling.plan.x;
+    const tc_u32 left = tc_cell_at(x, tc_divide(t.x, batch.by_channels)).first * batch.channels;
+    const tc_u32 values = TC_MIN(x.pixels * batch.channels - left, tiling.chunks * CHUNK_VALUES);
+    tc_prefetch_rows(top + (tc_u64)left * TC_PIXEL_BYTES, stride, values * TC_PIXEL_BYTES,
+                     tiling.source_rows);
 }
 
 TC_INLINE void make_tile(TC_GLOBAL const tc_u8 *src_base, tc_view src, TC_GLOBAL tc_u8 *dst_base,
-                         tc_view dst, tc_resize_tiling tiling, int channels, int index,
+                         tc_view dst, tc_resize_tiling tiling, tc_resize_batch batch, int index,
                          TC_LOCAL tc_real *sums, TC_LOCAL row_taps *rows)
 {
-    const tile t = tile_at(tiling, channels, index);
-    if (tiling.plan.x.whole > 0 && channels < THREADS)
-        prefetch_tile(src_base, src, tiling.plan.x, channels, t);
+    const tile t = tile_at(tiling, batch.channels, index);
+    TC_GLOBAL const tc_u8 *top = TC_ROW(const tc_u8, src, src, (tc_u32)t.first_row);
+    if (tiling.chunks > 0)
+        prefetch_tile(top, src.stride, tiling, batch, t);
     if (tc_thread() < t.height)
-        rows[tc_thread()] = row_taps_at(tiling.plan.y, t, tc_thread());
-    sum_along(src_base, src, tiling, channels, t, sums);
+        rows[tc_thread()] = row_taps_at(tiling, t, tc_thread());
+    sum_along(top, src.stride, tiling, batch, t, sums);
     tc_barrier();
-    sum_down_tile(sums, rows, tiling, channels, t, dst_base, dst);
+    sum_down_tile(sums, rows, tiling, batch, t, dst_base, dst);
 }
 
-/* Two kernels, so that the usual one reads straight from its arguments. */
-#define DEFINE_KERNEL(name, tiling)                                                               \
-    TC_KERNEL_FITTING(THREADS, TC_RESIZE_GROUPS_PER_UNIT)                                         \
-    name(TC_IMAGES_PARAMETERS(src), TC_IMAGES_PARAMETERS(dst), tc_resize_batch batch,             \
-         TC_GLOBAL const tc_resize_tiling *tilings,                                               \
-         TC_SPREAD_PARAMETERS(groups) TC_DYNAMIC_SHARED_PARAMETER(sums))                          \
-    {                                                                                             \
-        TC_DYNAMIC_SHARED(sums);                                                                  \
-        TC_SHARED row_taps rows[THREADS];                                                         \
-        const tc_part part = TC_PART(groups, tc_group_x());                                       \
-        make_tile(src_base, TC_VIEW(src, part.image), dst_base, TC_VIEW(dst, part.image), tiling, \
-                  batch.channels, part.index, (TC_LOCAL tc_real *)sums, rows);                    \
-    }
+#define PARAMETERS                                                               \
+    TC_IMAGES_PARAMETERS(src), TC_IMAGES_PARAMETERS(dst), tc_resize_batch batch, \
+        TC_GLOBAL const tc_resize_tiling *tilings, TC_SPREAD_PARAMETERS(groups)
 
-DEFINE_KERNEL(tc_resize_few_taps, batch.first)
-DEFINE_KERNEL(tc_resize_few_taps_of_list, tilings[part.image])
+TC_KERNEL_FITTING(THREADS, TC_RESIZE_GROUPS_PER_UNIT)
+tc_resize_few_taps(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(sums))
+{
+    TC_DYNAMIC_SHARED(sums);
+    TC_SHARED row_taps rows[THREADS];
+    TC_LOCAL tc_real *row_sums = (TC_LOCAL tc_real *)tc_uniform_address(sums);
+    TC_LOCAL row_taps *taps_down = (TC_LOCAL row_taps *)tc_uniform_address(rows);
+    const tc_part part = tc_even_part_at(groups_parts, tc_group_x());
+    make_tile(src_base, tc_stacked_view(src_views, part.image), dst_base,
+              tc_stacked_view(dst_views, part.image), batch.first, batch, part.index, row_sums,
+              taps_down);
+}
+
+/* An image may have more tiles than groups, or be one for resize.cl. */
+TC_KERNEL_FITTING(THREADS, TC_RESIZE_GROUPS_PER_UNIT)
+tc_resize_few_taps_of_list(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(sums))
+{
+    TC_DYNAMIC_SHARED(sums);
+    TC_SHARED row_taps rows[THREADS];
+    TC_LOCAL tc_real *row_sums = (TC_LOCAL tc_real *)tc_uniform_address(sums);
+    TC_LOCAL row_taps *taps_down = (TC_LOCAL row_taps *)tc_uniform_address(rows);
+    tc_await_previous_kernel();
+    tc_part part = TC_PART(groups, tc_group_x());
+    const int tiles = tc_tiles_for(true, tc_tiling_at(batch, tilings, part.image));
+    for (; part.index < tiles; part.index += TC_MIN(part.count, tiles - part.index)) {
+        make_tile(src_base, TC_VIEW(src, part.image), dst_base, TC_VIEW(dst, part.image),
+                  tc_tiling_at(batch, tilings, part.image), batch, part.index, row_sums, taps_down);
+        tc_barrier();
+    }
+}

@@ -63,12 +63,53 @@ static tc_status check_sizes(const tc_image *src, const tc_resize_options *optio
     return TC_OK;
 }
 
-static bool same_size(const tc_image *a, const tc_image *b)
+static tc_extent_range range_of(tc_batch batch)
 {
-    return a->width == b->width && a->height == b->height;
+    tc_extents least = tc_extents_of(batch, 0), most = least;
+    for (size_t i = 1; i < tc_batch_shapes(batch); i++) {
+        const tc_s32 width = (tc_s32)batch.images[i].width, height = (tc_s32)batch.images[i].height;
+        least = (tc_extents){TC_MIN(least.width, width), TC_MIN(least.height, height)};
+        most = (tc_extents){TC_MAX(most.width, width), TC_MAX(most.height, height)};
+    }
+    return (tc_extent_range){least, most};
 }
 
-/* Also counts the job's shapes. */
+static bool varies(tc_extent_range range)
+{
+    return range.least.width != range.most.width || range.least.height != range.most.height;
+}
+
+/* Whether the extremes show that no image is empty or too much work. */
+static bool is_plain(tc_extent_range src, tc_extent_range dst)
+{
+    return TC_MIN(src.least.width, src.least.height) > 0 &&
+           TC_MIN(dst.least.width, dst.least.height) > 0 &&
+           (double)TC_MAX(src.most.width, dst.most.width) *
+                   TC_MAX(src.most.height, dst.most.height) <=
+               FREE_WORK;
+}
+
+/* A quick test, which leaves ties open. */
+static bool fits_factors(const tc_image *src, const tc_resize_options *options, const tc_image *dst)
+{
+    return fabs((double)src->width * options->fx - (double)dst->width) < 0.5 &&
+           fabs((double)src->height * options->fy - (double)dst->height) < 0.5;
+}
+
+static tc_status check_all_sizes(const tc_resize_job *job)
+{
+    const bool plain = is_plain(job->src_range, job->dst_range);
+    if (plain && job->options.fx == 0 && job->options.fy == 0)
+        return TC_OK;
+    for (size_t i = 0; i < job->shapes; i++) {
+        const tc_image *src = tc_batch_shape(job->src, i), *dst = tc_batch_shape(job->dst, i);
+        if (!plain || !fits_factors(src, &job->options, dst))
+            TC_TRY(check_sizes(src, &job->options, dst));
+    }
+    return TC_OK;
+}
+
+/* Also fills in the rest of the job. */
 static tc_status check_job(tc_resize_job *job)
 {
     TC_TRY(tc_check_batch(job->src, RESIZE_TYPES, "src"));
@@ -81,20 +122,18 @@ static tc_status check_job(tc_resize_job *job)
     TC_REQUIRE(first_dst->type == first_src->type && first_dst->channels == first_src->channels,
                "dst is %s with %d channels, but src is %s with %d", tc_type_name(first_dst->type),
                first_dst->channels, tc_type_name(first_src->type), first_src->channels);
-    job->shapes = 1;
-    for (size_t i = 0; i < TC_MAX(tc_batch_shapes(job->src), tc_batch_shapes(job->dst)); i++) {
-        const tc_image *src = tc_batch_shape(job->src, i), *dst = tc_batch_shape(job->dst, i);
-        TC_TRY(check_sizes(src, &job->options, dst));
-        if (!same_size(src, first_src) || !same_size(dst, first_dst))
-            job->shapes = job->src.count;
-    }
+    job->src_range = range_of(job->src);
+    job->dst_range = range_of(job->dst);
+    job->shapes = varies(job->src_range) || varies(job->dst_range) ? job->src.count : 1;
+    TC_TRY(check_all_sizes(job));
+    job->terms = tc_terms_of(job);
     return tc_check_writable(job->dst, "dst", job->src);
 }
 
 tc_status tc_resize_area_batch(tc_context *ctx, tc_batch src, const tc_resize_options *options,
                                tc_batch dst)
 {
-    tc_resize_job job = {src, dst, options ? *options : tc_resize_defaults(), 0};
+    tc_resize_job job = {src, dst, .options = options ? *options : tc_resize_defaults()};
     TC_TRY(check_job(&job));
     tc_call call;
     TC_TRY(TC_CALL_BEGIN(&call, ctx, TC_LIGHT_JOB, tc_batch_device(src), tc_batch_device(dst)));

@@ -3,6 +3,11 @@
  * aligned loads, whatever the factors, the channels and the rows' alignment. */
 #include "ops/resize/resize_layout.h"
 
+/* Bytes need few enough registers for one more group. */
+#define GROUPS_PER_UNIT (TC_RESIZE_GROUPS_PER_UNIT + (TC_PIXEL_BYTES == 1))
+#define ROW_LANES (TC_WARP / TC_QUAD)
+#define COLUMNS_AT_ONCE (16 / TC_REAL_BYTES)
+
 #define PARAMETERS                                                                               \
     TC_IMAGES_PARAMETERS(dst), tc_resize_batch batch, TC_GLOBAL const tc_resize_tiling *tilings, \
         TC_GLOBAL tc_real *piece_sums, TC_SPREAD_PARAMETERS(groups)
@@ -11,15 +16,18 @@ TC_INLINE void sum_chunks(TC_GLOBAL const tc_u8 *src_base, TC_LOCAL const layout
                           load_kind kind, int at_once, TC_LOCAL quad *slots)
 {
     const tile t = in->tile;
-    const tc_u32 row = (tc_u32)tc_thread() % TC_QUAD;
+    /* Neighbouring threads keep to one row, as wide loads are served a quarter of a warp at once.
+     */
+    const tc_u32 row = (tc_u32)tc_lane() / ROW_LANES;
     TC_NO_UNROLL
-    for (tc_u32 i = (tc_u32)tc_thread() / TC_QUAD; i < t.chunks * t.quads; i += THREADS / TC_QUAD) {
+    for (tc_u32 i = tc_warp() * ROW_LANES + tc_lane() % ROW_LANES; i < t.chunks * t.quads;
+         i += THREADS / TC_QUAD) {
         const tc_u32 down = TC_SMALL_QUOTIENT(i, t.per_chunks),
                      chunk = t.first_chunk + i - down * t.chunks;
         column_sum sums[CHUNK_VALUES];
         sum_down(src_base + t.origin + chunk * TC_CHUNK_BYTES, t.src_stride,
                  in->rows[down * TC_QUAD + row], kind, at_once, sums);
-        TC_LOCAL quad *to = slots + down * t.quad_slots + chunk * SLOTS_PER_CHUNK;
+        TC_LOCAL quad *to = slots + down * t.quad_slots + chunk * (CHUNK_VALUES + t.padding);
         TC_UNROLL
         for (int v = 0; v < CHUNK_VALUES; v++)
             to[v].rows[row] = COLUMN_TOTAL(sums[v]);
@@ -34,17 +42,19 @@ TC_INLINE void sum_singles(TC_GLOBAL const tc_u8 *src_base, TC_LOCAL const layou
     const tc_u32 thread = THREADS - 1 - tc_thread(), row = thread % TC_QUAD;
     TC_NO_UNROLL
     for (tc_u32 i = thread / TC_QUAD; i < t.singles * t.quads; i += THREADS / TC_QUAD) {
-        const tc_u32 down = i / t.singles, single = i % t.singles;
+        const tc_u32 down = TC_SMALL_QUOTIENT(i, small_reciprocal(t.singles)),
+                     single = i - down * t.singles;
         const tc_u32 value = t.first_single + single + (single < t.singles_before ? 0 : t.skipped);
-        slots[down * t.quad_slots + slot_of(value)].rows[row] =
+        slots[down * t.quad_slots + slot_of(value, t.padding)].rows[row] =
             sum_column(src_base + t.origin + value * TC_PIXEL_BYTES, t.src_stride,
                        in->rows[down * TC_QUAD + row]);
     }
 }
 
-TC_INLINE quad sum_along(TC_LOCAL const quad *slots, share mine, int channels)
+TC_INLINE quad sum_along(TC_LOCAL const quad *slots, share mine, int channels, tc_u32 padding)
 {
-    const quad head = slots[slot_of(mine.first)], tail = slots[slot_of(mine.last)];
+    const quad head = slots[slot_of(mine.first, padding)],
+               tail = slots[slot_of(mine.last, padding)];
     running_sum sums[TC_QUAD];
     TC_UNROLL
     for (int i = 0; i < TC_QUAD; i++) {
@@ -52,14 +62,18 @@ TC_INLINE quad sum_along(TC_LOCAL const quad *slots, share mine, int channels)
         add_tap(&sums[i], tail.rows[i], mine.tail);
     }
     TC_NO_UNROLL
-    for (tc_u32 at = mine.first + channels; at < mine.last; at += 2 * channels) {
-        const bool both = at + channels < mine.last;
-        const quad middle = slots[slot_of(at)], next = slots[slot_of(at + channels)];
+    for (tc_u32 at = mine.first + channels; at < mine.last; at += COLUMNS_AT_ONCE * channels) {
+        quad middles[COLUMNS_AT_ONCE];
         TC_UNROLL
-        for (int i = 0; i < TC_QUAD; i++) {
-            add_tap(&sums[i], middle.rows[i], TC_PIXEL_IS_FLOAT ? mine.middle : 1);
-            if (both)
-                add_tap(&sums[i], next.rows[i], TC_PIXEL_IS_FLOAT ? mine.middle : 1);
+        for (int k = 0; k < COLUMNS_AT_ONCE; k++)
+            if (k == 0 || at + k * channels < mine.last)
+                middles[k] = slots[slot_of(at + k * channels, padding)];
+        TC_UNROLL
+        for (int k = 0; k < COLUMNS_AT_ONCE; k++) {
+            TC_UNROLL
+            for (int i = 0; i < TC_QUAD; i++)
+                if (k == 0 || at + k * channels < mine.last)
+                    add_tap(&sums[i], middles[k].rows[i], TC_MIDDLE_WEIGHT(mine));
         }
     }
     const quad result = {{sum_of(sums[0]), sum_of(sums[1]), sum_of(sums[2]), sum_of(sums[3])}};
@@ -70,6 +84,7 @@ TC_INLINE quad sum_along(TC_LOCAL const quad *slots, share mine, int channels)
 typedef struct target {
     tc_resize_tiling tiling;
     int channels;
+    tc_divisor by_channels;
     TC_GLOBAL tc_u8 *pixels;
     tc_s64 stride;
     TC_GLOBAL tc_real *piece_sums;
@@ -77,23 +92,27 @@ typedef struct target {
 
 TC_INLINE target target_of(TC_IMAGES_PARAMETERS(dst), tc_resize_batch batch,
                            TC_GLOBAL const tc_resize_tiling *tilings, TC_GLOBAL tc_real *piece_sums,
-                           int image)
+                           int image, bool has_tables)
 {
-    const tc_resize_tiling tiling = tiling_of(batch, tilings, image);
-    const tc_view dst = TC_VIEW(dst, image);
-    const target to = {tiling, batch.channels, dst_base + dst.offset, dst.stride,
-                       piece_sums + tiling.plan.first_piece};
+    const tc_resize_tiling tiling = has_tables ? tc_tiling_at(batch, tilings, image) : batch.first;
+    const tc_view dst = has_tables ? TC_VIEW(dst, image) : tc_stacked_view(dst_views, image);
+    const tc_s64 first_piece =
+        has_tables ? tiling.plan.first_piece : (tc_u32)image * batch.sums_per_image;
+    const target to = {
+        tiling,     batch.channels,          batch.by_channels, dst_base + dst.offset,
+        dst.stride, piece_sums + first_piece};
     return to;
 }
 
-#define TARGET(image) target_of(dst_base, dst_views, dst_table, batch, tilings, piece_sums, image)
+#define TARGET(image, has_tables) \
+    target_of(dst_base, dst_views, dst_table, batch, tilings, piece_sums, image, has_tables)
 
 TC_INLINE void store_cell(target to, tc_u32 value, int y, tc_real sum)
 {
     const tc_resize_plan plan = to.tiling.plan;
     ((TC_GLOBAL tc_pixel *)(to.pixels + y * to.stride))[value] =
-        tc_finish_cell(plan, tc_cell_at(plan.x, value / to.channels), tc_cell_at(plan.y, y),
-                       sum / COLUMN_UNIT(to.tiling));
+        tc_finish_cell(plan, tc_cell_at(plan.x, tc_divide(value, to.by_channels)),
+                       tc_cell_at(plan.y, y), sum / COLUMN_UNIT(to.tiling));
 }
 
 TC_INLINE void store_sum(target to, tc_u32 value, int y, tc_real sum)
@@ -138,7 +157,8 @@ TC_INLINE int store_plain_quads(TC_LOCAL const layout *in, TC_LOCAL const quad *
     int row = mine.first_row;
     TC_NO_UNROLL
     for (; row < end; row += t.row_step) {
-        const quad sums = sum_along(slots + (tc_u32)row / TC_QUAD * t.quad_slots, mine, channels);
+        const quad sums =
+            sum_along(slots + (tc_u32)row / TC_QUAD * t.quad_slots, mine, channels, t.padding);
         TC_GLOBAL tc_u8 *at =
             dst_base + t.dst_offset + mine.value * TC_PIXEL_BYTES + (tc_u32)row * t.dst_stride;
         TC_UNROLL
@@ -149,18 +169,22 @@ TC_INLINE int store_plain_quads(TC_LOCAL const layout *in, TC_LOCAL const quad *
     return row;
 }
 
-TC_INLINE void make_tile(TC_IMAGES_PARAMETERS(src), PARAMETERS, int at_once,
-                         TC_LOCAL layout *laid_out, TC_LOCAL quad *slots)
+/* Skewed rows have fewer loads under way, so they are fetched ahead. That slows the tiles
+ * of tall pieces down. */
+TC_INLINE void prefetch_tile(TC_GLOBAL const tc_u8 *src_base, TC_LOCAL const layout *in)
 {
-    const tc_part part = TC_PART(groups, tc_group_x());
-    /* Two copies, so that the usual one reads straight from the kernel's arguments. */
-    if (batch.listed | src_views.listed | dst_views.listed)
-        lay_out_tile(laid_out, src_base, tiling_of(batch, tilings, part.image), batch,
-                     TC_VIEW(src, part.image), TC_VIEW(dst, part.image), part);
-    else
-        lay_out_tile(laid_out, src_base, batch.first, batch, TC_VIEW(src, part.image),
-                     TC_VIEW(dst, part.image), part);
+    const tile t = in->tile;
+    tc_prefetch_rows(src_base + in->rows[0].head + t.origin + t.first_chunk * TC_CHUNK_BYTES,
+                     t.src_stride, t.chunks * TC_CHUNK_BYTES, t.bottom - t.top);
+}
+
+TC_INLINE void make_tile(TC_GLOBAL const tc_u8 *src_base, PARAMETERS, bool has_tables, int at_once,
+                         TC_LOCAL const layout *laid_out, TC_LOCAL quad *slots)
+{
     tc_barrier();
+    if (TC_PIXEL_BYTES < 4 && laid_out->tile.skewed &&
+        laid_out->rows[0].middles <= TC_MIDDLES_AT_ONCE)
+        prefetch_tile(src_base, laid_out);
     tc_await_previous_kernel();
 
     if (laid_out->tile.skewed)
@@ -176,34 +200,59 @@ TC_INLINE void make_tile(TC_IMAGES_PARAMETERS(src), PARAMETERS, int at_once,
     for (; row < laid_out->tile.height; row += laid_out->tile.row_step) {
         const tile t = laid_out->tile;
         const share mine = laid_out->shares[tc_thread()];
-        const quad sums = sum_along(slots + row / TC_QUAD * t.quad_slots, mine, batch.channels);
-        store_quad(TARGET(t.image), batch.channels * t.x + mine.value, t.y + row, t.height - row,
-                   sums);
+        const quad sums =
+            sum_along(slots + row / TC_QUAD * t.quad_slots, mine, batch.channels, t.padding);
+        store_quad(TARGET(t.image, has_tables), batch.channels * t.x + mine.value, t.y + row,
+                   t.height - row, sums);
     }
 }
 
-#define DEFINE_TILE_KERNEL(name, groups_per_unit, at_once)                                        \
-    TC_KERNEL_FITTING(THREADS, groups_per_unit)                                                   \
-    name(TC_IMAGES_PARAMETERS(src), PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))               \
-    {                                                                                             \
-        TC_DYNAMIC_SHARED(shared);                                                                \
-        TC_SHARED layout laid_out;                                                                \
-        make_tile(src_base, src_views, src_table, dst_base, dst_views, dst_table, batch, tilings, \
-                  piece_sums, groups_parts, groups_starts, at_once, &laid_out,                    \
-                  (TC_LOCAL quad *)shared);                                                       \
+#define MAKE_TILE(has_tables, at_once)                                                            \
+    make_tile(src_base, dst_base, dst_views, dst_table, batch, tilings, piece_sums, groups_parts, \
+              groups_starts, has_tables, at_once, &laid_out, slots)
+
+#define DEFINE_TILE_KERNEL(name, groups_per_unit, at_once)                                  \
+    TC_KERNEL_FITTING(THREADS, groups_per_unit)                                             \
+    name(TC_IMAGES_PARAMETERS(src), PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))         \
+    {                                                                                       \
+        TC_DYNAMIC_SHARED(shared);                                                          \
+        TC_SHARED layout laid_out;                                                          \
+        TC_LOCAL quad *slots = (TC_LOCAL quad *)tc_uniform_address(shared);                 \
+        const tc_part part = tc_even_part_at(groups_parts, tc_group_x());                   \
+        lay_out_tile(&laid_out, batch.first, batch, tc_stacked_view(src_views, part.image), \
+                     tc_stacked_view(dst_views, part.image), part);                         \
+        MAKE_TILE(false, at_once);                                                          \
     }
 
-DEFINE_TILE_KERNEL(tc_resize_tiles, TC_RESIZE_GROUPS_PER_UNIT, TC_MIDDLES_AT_ONCE)
+DEFINE_TILE_KERNEL(tc_resize_tiles, GROUPS_PER_UNIT, TC_MIDDLES_AT_ONCE)
 #if TC_PTX && defined(TC_VARIANT_u8)
 DEFINE_TILE_KERNEL(tc_resize_deep_tiles, 6, DEEP_MIDDLES)
 #endif
+
+/* An image may have more tiles than groups, or be one for few_taps.cl. */
+TC_KERNEL_FITTING(THREADS, TC_RESIZE_GROUPS_PER_UNIT)
+tc_resize_tiles_of_list(TC_IMAGES_PARAMETERS(src), PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
+{
+    TC_DYNAMIC_SHARED(shared);
+    TC_SHARED layout laid_out;
+    TC_LOCAL quad *slots = (TC_LOCAL quad *)tc_uniform_address(shared);
+    tc_await_previous_kernel();
+    tc_part part = TC_PART(groups, tc_group_x());
+    const int tiles = tc_tiles_for(false, tc_tiling_at(batch, tilings, part.image));
+    for (; part.index < tiles; part.index += TC_MIN(part.count, tiles - part.index)) {
+        lay_out_tile(&laid_out, tc_tiling_at(batch, tilings, part.image), batch,
+                     TC_VIEW(src, part.image), TC_VIEW(dst, part.image), part);
+        MAKE_TILE(true, TC_MIDDLES_AT_ONCE);
+        tc_barrier();
+    }
+}
 
 /* With many channels, neighbouring threads read neighbouring values without any tile. */
 TC_KERNEL(THREADS) tc_resize_wide_pixels(TC_IMAGES_PARAMETERS(src), PARAMETERS)
 {
     tc_await_previous_kernel();
     const tc_part part = TC_PART(groups, tc_group_x());
-    const target to = TARGET(part.image);
+    const target to = TARGET(part.image, true);
     const tc_resize_axis axis = to.tiling.plan.x;
     const tc_view src = TC_VIEW(src, part.image);
     const tc_u32 channels = batch.channels, values = tc_piece_count(axis) * channels;
@@ -212,7 +261,7 @@ TC_KERNEL(THREADS) tc_resize_wide_pixels(TC_IMAGES_PARAMETERS(src), PARAMETERS)
     if (value >= values)
         return;
     const tc_taps taps = tc_taps_of(axis, tc_piece_at(axis, value / channels));
-    const source_rows rows = source_rows_at(src, to.tiling, y);
+    const source_rows rows = source_rows_of(src, to.tiling, tc_piece_at(to.tiling.plan.y, y));
     running_sum sum = start_sum(0, 0);
     TC_NO_UNROLL
     for (int i = 0; i < taps.count; i++) {
@@ -229,21 +278,21 @@ TC_KERNEL(THREADS) tc_resize_wide_pixels(TC_IMAGES_PARAMETERS(src), PARAMETERS)
 TC_KERNEL(THREADS) tc_resize_add_pieces(PARAMETERS)
 {
     TC_SHARED tc_total totals[THREADS];
-    tc_await_previous_kernel();
+    tc_admit_next_kernel();
     const tc_part part = TC_PART(groups, tc_group_x());
-    const tc_resize_tiling tiling = tiling_of(batch, tilings, part.image);
+    const tc_resize_tiling tiling = tc_tiling_at(batch, tilings, part.image);
     const tc_view dst = TC_VIEW(dst, part.image);
     const tc_s64 row_values = (tc_s64)dst.width * batch.channels;
-    const tc_s64 wanted =
-        (tc_s64)part.index * (THREADS / tiling.adders) + tc_thread() / tiling.adders;
+    const tc_s64 wanted = ((tc_s64)part.index * THREADS + tc_thread()) >> tiling.adder_bits;
     const tc_s64 output = TC_MIN(wanted, row_values * dst.height - 1);
     const int y = (int)(output / row_values), value = (int)(output - y * row_values);
-    const int adder = tc_thread() & (tiling.adders - 1);
+    const int adders = 1 << tiling.adder_bits, adder = tc_thread() & (adders - 1);
 
     const tc_cut_cell cut =
         tc_cut_cell_at(tiling.plan, piece_sums + tiling.plan.first_piece, batch.channels, value, y);
-    totals[tc_thread()] = tc_total_pieces(tiling.plan, cut, adder, tiling.adders);
-    for (int reach = tiling.adders / 2; reach > 0; reach /= 2) {
+    tc_await_previous_kernel();
+    totals[tc_thread()] = tc_total_pieces(tiling.plan, cut, adder, adders);
+    for (int reach = adders / 2; reach > 0; reach /= 2) {
         tc_barrier();
         if (adder < reach)
             totals[tc_thread()] = tc_add_totals(totals[tc_thread()], totals[tc_thread() + reach]);

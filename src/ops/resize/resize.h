@@ -4,20 +4,29 @@
 
 #include <tercel/resize.h>
 
-#include "ops/resize/resize_plan.h"
+#include "ops/resize/resize_planning.h"
 #include "runtime/call.h"
+
+/* Of the widths, and of the heights. */
+typedef struct tc_extent_range {
+    tc_extents least, most;
+} tc_extent_range;
 
 typedef struct tc_resize_job {
     tc_batch src, dst;
     tc_resize_options options;
     size_t shapes; /* 1 if every image has the first's sizes, else their number */
+    tc_resize_terms terms;
+    tc_extent_range src_range, dst_range;
 } tc_resize_job;
 
-/* The most taps that a back end sums as one piece, and as a cell that it leaves uncut. */
-typedef struct tc_piece_limits {
-    int piece_taps, uncut_taps;
-    int least_pieces; /* of a cell that it cuts */
-} tc_piece_limits;
+static inline tc_extents tc_extents_of(tc_batch batch, size_t image)
+{
+    const tc_image *shape = tc_batch_shape(batch, image);
+    return (tc_extents){(tc_s32)shape->width, (tc_s32)shape->height};
+}
+
+tc_resize_terms tc_terms_of(const tc_resize_job *job);
 
 /* Leaves first_piece 0. */
 void tc_plan_resize(const tc_resize_job *job, size_t image, const tc_piece_limits *across,
@@ -28,9 +37,6 @@ bool tc_repeat_axis(tc_resize_axis *axis, int64_t count);
 
 /* The mean distance between neighbouring pieces, or a little more, in source pixels. */
 double tc_piece_pitch(tc_resize_axis axis);
-
-/* The most source pixels under `count` neighbouring pieces. */
-int64_t tc_piece_span(tc_resize_axis axis, int64_t count);
 
 /* How many sums of pieces an image needs room for. */
 int64_t tc_piece_sums(const tc_resize_plan *plan, int channels);

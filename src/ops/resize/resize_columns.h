@@ -15,6 +15,13 @@
 /* An unaligned chunk of narrow pixels is cut from the words around it, which reach this far. */
 #define SKEW_VALUES (TC_PIXEL_BYTES < 4 ? 4 / TC_PIXEL_BYTES : 0)
 
+/* Taps that are kept in shared memory hold this weight only if it is not 1. */
+#if TC_PIXEL_IS_FLOAT
+#define TC_MIDDLE_WEIGHT(taps) ((taps).middle)
+#else
+#define TC_MIDDLE_WEIGHT(taps) 1
+#endif
+
 typedef struct running_sum {
     tc_real sum, first;
     bool flat;
@@ -155,9 +162,9 @@ typedef struct source_rows {
     row_weights weights;
 } source_rows;
 
-TC_INLINE source_rows source_rows_at(tc_view src, tc_resize_tiling tiling, int piece)
+TC_INLINE source_rows source_rows_of(tc_view src, tc_resize_tiling tiling, tc_cell piece)
 {
-    const tc_taps taps = tc_taps_of(tiling.plan.y, tc_piece_at(tiling.plan.y, piece));
+    const tc_taps taps = tc_taps_of(tiling.plan.y, piece);
     source_rows rows;
     rows.head = src.offset + taps.first * src.stride;
     rows.tail = rows.head + (taps.count - 1) * src.stride;

@@ -3,7 +3,7 @@
 #define TC_OPS_RESIZE_GPU_H
 
 #include "ops/resize/resize.h"
-#include "ops/resize/resize_tiles.h"
+#include "ops/resize/resize_tiling.h"
 
 typedef struct tc_tiled_batch {
     const tc_resize_job *job;
@@ -11,14 +11,22 @@ typedef struct tc_tiled_batch {
 
     /* tc_tile_batch sets the rest. */
     size_t images; /* as the kernels see them */
-    int channels, value_bytes;
-    size_t real_bytes;         /* of a sum */
-    tc_resize_tiling *tilings; /* one for each of the job's shapes */
+    tc_tiling_terms terms;
+    /* One for each of the job's shapes; NULL if only the device has them. Then each kernel gives
+     * every image first.groups groups. */
+    tc_resize_tiling *tilings;
+    tc_resize_tiling first;
+    tc_buffer table; /* the tilings on the device, if there are several */
     int64_t piece_sums;
-    size_t few_taps_shapes;
-    size_t shared_bytes, few_taps_shared_bytes;
-    bool wide_pixels, deep; /* which kernel of resize.cl takes the other shapes */
+    int shared_bytes[2]; /* for resize.cl, and for few_taps.cl */
+    bool deep;           /* whether tc_resize_deep_tiles suits the batch */
 } tc_tiled_batch;
+
+/* Whether kernels must look anything up for each image. */
+static inline bool tc_has_tables(const tc_tiled_batch *batch)
+{
+    return batch->job->shapes > 1 || batch->src.views.listed || batch->dst.views.listed;
+}
 
 /* May join a stack into one tall image, in `src` and `dst`. */
 tc_status tc_tile_batch(const tc_call *call, tc_tiled_batch *batch);

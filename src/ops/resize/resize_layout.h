@@ -7,8 +7,8 @@
 #include "ops/resize/resize_columns.h"
 
 #define THREADS TC_RESIZE_THREADS
-#define SLOTS_PER_CHUNK TC_CHUNK_SLOTS(CHUNK_VALUES)
 
+/* One slot of shared memory: the sums down a column, for four rows of pieces. */
 typedef struct TC_ALIGNED(16) quad {
     tc_real rows[TC_QUAD];
 } quad;
@@ -18,7 +18,7 @@ typedef struct TC_ALIGNED(16) tile {
     tc_s64 origin, src_stride;              /* bytes from a row's start to chunk 0 */
     tc_u32 first_chunk, chunks, per_chunks; /* those that can be loaded whole */
     tc_u32 skewed;                          /* whether rows differ in alignment */
-    tc_u32 quads, quad_slots;
+    tc_u32 quads, quad_slots, padding;
     tc_u32 singles, singles_before; /* the values before and after those chunks */
     tc_u32 first_single, skipped;
     int height, plain_rows; /* those that are no pieces, and not clipped */
@@ -26,14 +26,18 @@ typedef struct TC_ALIGNED(16) tile {
     int row_step; /* between one thread's quads */
     tc_f32 scale, bias;
     int x, y, image;
+    int top, bottom; /* of the source */
 } tile;
 
-/* One thread's share of the sums along the rows. */
-typedef struct TC_ALIGNED(16) share {
-    tc_u32 first, last;
-    int first_row, value; /* within the tile */
-    tc_real head, middle, tail;
-    int clipped;
+/* One thread's share of the sums along the rows. For integers it takes one load. */
+typedef struct TC_ALIGNED(TC_PIXEL_IS_FLOAT ? TC_REAL_BYTES : 16) share {
+    tc_u16 first, last;
+    tc_u8 first_row, value; /* within the tile */
+    tc_u16 clipped;
+    tc_real head, tail;
+#if TC_PIXEL_IS_FLOAT
+    tc_real middle;
+#endif
 } share;
 
 typedef struct layout {
@@ -42,18 +46,15 @@ typedef struct layout {
     source_rows rows[TC_MAX_TILE_ROWS];
 } layout;
 
-TC_INLINE tc_resize_tiling tiling_of(tc_resize_batch batch,
-                                     TC_GLOBAL const tc_resize_tiling *tilings, int image)
+TC_INLINE tc_u32 slot_of(tc_u32 value, tc_u32 padding)
 {
-    if (batch.listed)
-        return tilings[image];
-    batch.first.plan.first_piece = image * batch.sums_per_image;
-    return batch.first;
+    return value + value / CHUNK_VALUES * padding;
 }
 
-TC_INLINE tc_u32 slot_of(tc_u32 value)
+/* As good as TC_SMALL_RECIPROCAL for up to 512, and quicker. */
+TC_INLINE tc_u32 small_reciprocal(int divisor)
 {
-    return value + value / CHUNK_VALUES;
+    return tc_round_small(tc_quick_reciprocal((tc_f32)divisor) * 0x1p20f) + 1;
 }
 
 /* Chunks whose loads stay within the row are summed whole, and the values at its ends singly. The
@@ -71,7 +72,7 @@ TC_INLINE void lay_out_source(TC_LOCAL tile *t, tc_view src, int channels, bool 
     t->src_stride = src.stride;
     t->first_chunk = first_chunk;
     t->chunks = chunks;
-    t->per_chunks = TC_SMALL_RECIPROCAL((tc_u32)TC_MAX(chunks, 1));
+    t->per_chunks = small_reciprocal(TC_MAX(chunks, 1));
     t->skewed = skewed;
     t->first_single = first_single;
     t->singles_before = singles_before;
@@ -79,32 +80,17 @@ TC_INLINE void lay_out_source(TC_LOCAL tile *t, tc_view src, int channels, bool 
     t->singles = TC_MAX(values - first_single - chunks * CHUNK_VALUES, chunks ? singles_before : 0);
 }
 
-/* Skewed rows have fewer loads under way, so they are fetched ahead. */
-TC_INLINE void prefetch_tile(TC_GLOBAL const tc_u8 *src_base, tc_view src, tc_resize_plan plan,
-                             int channels, int x, int y, int width, int height)
-{
-    const tc_cell left = tc_piece_at(plan.x, x), right = tc_piece_at(plan.x, x + width - 1);
-    const tc_cell top = tc_piece_at(plan.y, y), bottom = tc_piece_at(plan.y, y + height - 1);
-    const int pixel_bytes = channels * TC_PIXEL_BYTES;
-    tc_prefetch_rows(TC_ROW(const tc_u8, src, src, top.first) + (tc_s64)left.first * pixel_bytes,
-                     src.stride, (right.first + right.taps - left.first) * pixel_bytes,
-                     bottom.first + bottom.taps - top.first);
-}
-
-TC_INLINE void lay_out_tile(TC_LOCAL layout *out, TC_GLOBAL const tc_u8 *src_base,
-                            tc_resize_tiling tiling, tc_resize_batch batch, tc_view src,
-                            tc_view dst, tc_part part)
+TC_INLINE void lay_out_tile(TC_LOCAL layout *out, tc_resize_tiling tiling, tc_resize_batch batch,
+                            tc_view src, tc_view dst, tc_part part)
 {
     const tc_resize_plan plan = tiling.plan;
     const int channels = batch.channels;
-    const tc_u32 down = (tc_u32)part.index / tiling.across, thread = tc_thread();
+    const tc_u32 down = tc_divide(part.index, tiling.by_across), thread = tc_thread();
     const int x = (part.index - down * tiling.across) * tiling.width, y = down * tiling.height;
     const int width = TC_MIN(tiling.width, tc_piece_count(plan.x) - x);
     const int height = TC_MIN(tiling.height, tc_piece_count(plan.y) - y);
     const int first = tc_piece_at(plan.x, x).first * channels;
     const bool skewed = src.stride % TC_CHUNK_BYTES != 0;
-    if (skewed && TC_PIXEL_BYTES < 4)
-        prefetch_tile(src_base, src, plan, channels, x, y, width, height);
     const int skewed_origin = first < SKEW_VALUES ? SKEW_VALUES - CHUNK_VALUES : first;
     const int origin =
         skewed ? skewed_origin
@@ -113,33 +99,41 @@ TC_INLINE void lay_out_tile(TC_LOCAL layout *out, TC_GLOBAL const tc_u8 *src_bas
     const tc_u32 lines = TC_SMALL_QUOTIENT(THREADS, tiling.per_values),
                  line = TC_SMALL_QUOTIENT(thread, tiling.per_values);
     const tc_u32 value = thread - line * tiling.width * channels,
-                 pixel = TC_SMALL_QUOTIENT(value, batch.per_channels);
+                 pixel = tc_divide(value, batch.by_channels);
     const tc_cell cell = tc_piece_at(plan.x, x + TC_MIN((int)pixel, width - 1));
     const tc_taps taps = tc_taps_of(plan.x, cell);
     const tc_u32 first_tap = (taps.first - pixel) * channels + value - origin;
-    const share mine = {first_tap,
-                        first_tap + (taps.count - 1) * channels,
-                        line < lines && (int)pixel < width ? (int)line * TC_QUAD : height,
-                        (int)value,
-                        taps.head,
-                        taps.middle,
-                        taps.tail,
-                        cell.clipped};
+    share mine;
+    mine.first = first_tap, mine.last = first_tap + (taps.count - 1) * channels;
+    mine.first_row =
+        line < lines && (int)pixel < width ? TC_MIN((int)line * TC_QUAD, height) : height;
+    mine.value = value, mine.clipped = cell.clipped;
+    mine.head = taps.head, mine.tail = taps.tail;
+#if TC_PIXEL_IS_FLOAT
+    mine.middle = taps.middle;
+#endif
     out->shares[thread] = mine;
 
     /* Different warps take the rest. Rows that fill up the last quad repeat the last. */
     TC_LOCAL tile *t = &out->tile;
     const int row = THREADS - 1 - thread;
-    if (row < TC_ROUND_UP(height, TC_QUAD))
-        out->rows[row] = source_rows_at(src, tiling, y + TC_MIN(row, height - 1));
+    if (row < TC_ROUND_UP(height, TC_QUAD)) {
+        const tc_cell rows = tc_piece_at(plan.y, y + TC_MIN(row, height - 1));
+        out->rows[row] = source_rows_of(src, tiling, rows);
+        if (row == 0)
+            t->top = rows.first;
+        if (row == height - 1)
+            t->bottom = rows.first + rows.taps;
+    }
     if (thread == 0) {
         const tc_cell last = tc_piece_at(plan.x, x + width - 1);
         lay_out_source(t, src, channels, skewed, origin, first,
                        (last.first + last.taps) * channels);
     }
     if (thread == TC_WARP) {
-        t->quads = TC_CEIL_DIV(height, TC_QUAD);
-        t->quad_slots = tiling.chunks * SLOTS_PER_CHUNK;
+        t->quads = TC_CEIL_DIV((tc_u32)height, TC_QUAD);
+        t->quad_slots = tiling.chunks * (CHUNK_VALUES + tiling.padding);
+        t->padding = tiling.padding;
         t->height = height;
         t->plain_rows = tc_has_pieces(plan) ? 0 : TC_MIN(height, plan.y.whole_cells - y);
         t->dst_offset = dst.offset + y * dst.stride + (tc_s64)x * channels * TC_PIXEL_BYTES;

@@ -35,8 +35,7 @@ TC_INLINE tc_real tc_cell_length(tc_resize_axis axis, tc_cell cell)
 
 TC_INLINE tc_taps tc_taps_of(tc_resize_axis axis, tc_cell cell)
 {
-    const tc_real per_unit =
-        1 / (TC_PIXEL_IS_FLOAT ? tc_cell_length(axis, cell) : (tc_real)axis.unit);
+    const tc_real per_unit = TC_PIXEL_IS_FLOAT ? 1 / tc_cell_length(axis, cell) : axis.per_unit;
     tc_taps taps;
     taps.first = cell.first;
     taps.count = cell.taps;
@@ -128,21 +127,35 @@ TC_INLINE tc_cut_cell tc_cut_cell_at(tc_resize_plan plan, TC_GLOBAL const tc_rea
     return cut;
 }
 
+/* A kernel has the loads of so many under way together. */
+#define TC_PIECES_AT_ONCE (TC_IN_KERNEL ? 4 : 1)
+
 /* Adds up every `step`-th piece, from number `start` on. */
 TC_INLINE tc_total tc_total_pieces(tc_resize_plan plan, tc_cut_cell cut, tc_u32 start, tc_u32 step)
 {
-    const tc_u32 across = TC_CEIL_DIV((tc_u32)cut.column.taps, (tc_u32)plan.x.piece_taps);
-    const tc_u32 down = TC_CEIL_DIV((tc_u32)cut.row.taps, (tc_u32)plan.y.piece_taps);
+    const tc_u32 count = (tc_u32)plan.x.pieces * (tc_u32)plan.y.pieces;
     const tc_real first = *cut.first;
     tc_total total = {0, 0, 0};
-    TC_UNROLL_BY(8)
-    for (tc_u32 i = start; i < across * down; i += step) {
-        const tc_s32 y = (tc_s32)(i / across), x = (tc_s32)(i % across);
-        const tc_real sum = cut.first[y * cut.row_step + (tc_s64)x * cut.channels];
-        const tc_real weight =
-            tc_piece_weight(plan.x, cut.column, x) * tc_piece_weight(plan.y, cut.row, y);
-        const tc_total piece = {sum * weight, 0, sum != first};
-        total = tc_add_totals(total, piece);
+    TC_NO_UNROLL
+    for (tc_u32 next = start; next < count; next += TC_PIECES_AT_ONCE * step) {
+        tc_real sums[TC_PIECES_AT_ONCE], weights[TC_PIECES_AT_ONCE];
+        bool used[TC_PIECES_AT_ONCE];
+        TC_UNROLL
+        for (tc_u32 k = 0; k < TC_PIECES_AT_ONCE; k++) {
+            const tc_u32 i = next + k * step;
+            const tc_u32 y = tc_divide(i, plan.x.by_pieces), x = i - y * (tc_u32)plan.x.pieces;
+            used[k] = i < count && x * (tc_u32)plan.x.piece_taps < (tc_u32)cut.column.taps &&
+                      y * (tc_u32)plan.y.piece_taps < (tc_u32)cut.row.taps;
+            sums[k] = used[k] ? cut.first[y * cut.row_step + x * (tc_u32)cut.channels] : 0;
+            weights[k] = tc_piece_weight(plan.x, cut.column, used[k] ? (tc_s32)x : 0) *
+                         tc_piece_weight(plan.y, cut.row, used[k] ? (tc_s32)y : 0);
+        }
+        TC_UNROLL
+        for (tc_u32 k = 0; k < TC_PIECES_AT_ONCE; k++) {
+            const tc_total piece = {sums[k] * weights[k], 0, sums[k] != first};
+            if (used[k])
+                total = tc_add_totals(total, piece);
+        }
     }
     return total;
 }

@@ -1,8 +1,5 @@
 #include "ops/resize/resize.h"
 
-/* Added to a quarter of a sum, this sends its ties up and moves nothing else. */
-#define TIES_UP 0.125f
-
 typedef struct ratio {
     int64_t step, unit;
 } ratio;
@@ -26,56 +23,23 @@ static ratio nearest_ratio(double value)
     return best;
 }
 
-TC_INLINE ratio cell_ratio(tc_u32 pixels, tc_u32 cells, double factor)
+TC_INLINE tc_ratio cell_ratio(double factor)
 {
-    if (factor > 0) {
-        const ratio near = nearest_ratio(1 / factor);
-        if ((cells - 1) * near.step < pixels * near.unit)
-            return near;
-    }
-    return (ratio){pixels, cells};
+    const ratio near = factor > 0 ? nearest_ratio(1 / factor) : (ratio){0, 0};
+    return (tc_ratio){(tc_u32)near.step, (tc_u32)near.unit};
 }
 
-/* Every image of a list is planned, so this takes one division unless cells are cut. */
-TC_INLINE void plan_axis(int64_t pixels, int64_t cells, double factor,
-                         const tc_piece_limits *limits, tc_resize_axis *axis)
+tc_resize_terms tc_terms_of(const tc_resize_job *job)
 {
-    const ratio size = cell_ratio((tc_u32)pixels, (tc_u32)cells, factor);
-    const tc_u64 quotient = ((tc_u64)size.step << 32) / (tc_u64)size.unit;
-    const tc_u32 whole = (tc_u32)(quotient >> 32), rest = (tc_u32)(size.step - whole * size.unit);
-    const int64_t taps = TC_MIN((int64_t)whole + (rest > 0) + (rest > 1), pixels);
-    const bool cut = taps > limits->uncut_taps;
-    const int64_t pieces =
-        cut ? TC_MAX(TC_CEIL_DIV(taps, limits->piece_taps), limits->least_pieces) : 1;
-    *axis = (tc_resize_axis){
-        .step = rest ? (tc_u32)size.step : whole,
-        .unit = rest ? (tc_u32)size.unit : 1,
-        .whole = whole,
-        .fraction = (tc_u32)quotient,
-        .pixels = (tc_s32)pixels,
-        .cells = (tc_s32)cells,
-        .whole_cells = (tc_s32)cells - (cells * size.step > pixels * size.unit),
-        .pieces = (tc_s32)pieces,
-        .piece_taps = (tc_s32)(cut ? TC_CEIL_DIV(taps, pieces) : taps),
-    };
-}
-
-static bool halves(const tc_resize_axis *axis)
-{
-    return axis->step == 2 && axis->unit == 1;
+    return (tc_resize_terms){cell_ratio(job->options.fx), cell_ratio(job->options.fy),
+                             job->src.images->channels};
 }
 
 void tc_plan_resize(const tc_resize_job *job, size_t image, const tc_piece_limits *across,
                     const tc_piece_limits *down, tc_resize_plan *plan)
 {
-    const tc_image *src = tc_batch_shape(job->src, image), *dst = tc_batch_shape(job->dst, image);
-    const bool copies = src->width == dst->width && src->height == dst->height;
-    const tc_resize_axis *x = &plan->x, *y = &plan->y;
-    plan_axis(src->width, dst->width, copies ? 0 : job->options.fx, across, &plan->x);
-    plan_axis(src->height, dst->height, copies ? 0 : job->options.fy, down, &plan->y);
-    plan->first_piece = 0;
-    plan->scale = (float)((double)x->unit * y->unit / ((double)x->step * y->step));
-    plan->bias = halves(x) && halves(y) && src->channels != 2 && src->channels <= 4 ? TIES_UP : 0;
+    tc_plan_sizes(job->terms, tc_extents_of(job->src, image), tc_extents_of(job->dst, image),
+                  *across, *down, plan);
 }
 
 bool tc_repeat_axis(tc_resize_axis *axis, int64_t count)
@@ -93,13 +57,6 @@ double tc_piece_pitch(tc_resize_axis axis)
     return axis.pieces > 1 ? axis.piece_taps : (double)axis.step / axis.unit;
 }
 
-int64_t tc_piece_span(tc_resize_axis axis, int64_t count)
-{
-    const int64_t span =
-        axis.pieces > 1 ? count * axis.piece_taps : TC_CEIL_DIV(count * axis.step, axis.unit);
-    return TC_MIN(span + (axis.unit > 1), axis.pixels);
-}
-
 int64_t tc_piece_sums(const tc_resize_plan *plan, int channels)
 {
     if (!tc_has_pieces(*plan))
@@ -109,6 +66,6 @@ int64_t tc_piece_sums(const tc_resize_plan *plan, int channels)
 
 bool tc_halves_bytes(const tc_resize_plan *plan, tc_type type)
 {
-    return type == TC_U8 && plan->bias == TIES_UP && plan->x.whole_cells == plan->x.cells &&
+    return type == TC_U8 && plan->bias == TC_TIES_UP && plan->x.whole_cells == plan->x.cells &&
            plan->y.whole_cells == plan->y.cells;
 }

@@ -7,17 +7,19 @@
 #ifndef TC_OPS_RESIZE_PLAN_H
 #define TC_OPS_RESIZE_PLAN_H
 
-#include "core/portable.h"
+#include "core/divisor.h"
 
 /* Up to this many taps each way, sums of bytes are exact in f32, and others are close enough. */
 #define TC_MAX_PIECE_TAPS 64
 
 typedef struct tc_resize_axis {
-    tc_u32 step, unit;      /* the lengths of a cell and of a source pixel; below 2^31 */
+    tc_u32 step, unit; /* the lengths of a cell and of a source pixel; below 2^31 */
+    tc_f32 per_unit;
     tc_u32 whole, fraction; /* step / unit, as whole + fraction / 2^32, rounded down */
     tc_s32 pixels, cells;
     tc_s32 whole_cells;        /* all but the last, if the image's end clips that */
     tc_s32 pieces, piece_taps; /* of each cell; the most taps in one */
+    tc_divisor by_pieces;
 } tc_resize_axis;
 
 typedef struct tc_resize_plan {
@@ -80,7 +82,7 @@ TC_INLINE tc_cell tc_piece_at(tc_resize_axis axis, tc_u32 index)
 {
     if (axis.pieces == 1)
         return tc_cell_at(axis, index);
-    const tc_u32 cell = index / (tc_u32)axis.pieces;
+    const tc_u32 cell = tc_divide(index, axis.by_pieces);
     return tc_piece_of(axis, tc_cell_at(axis, cell), (tc_s32)(index - cell * (tc_u32)axis.pieces));
 }
 
