@@ -30,7 +30,8 @@ static tc_status check_table(tc_test *t, tc_context *ctx, int width, int height,
 
 TC_TEST(integral_stays_within_its_images)
 {
-    static const int shapes[][3] = {{1, 1, 1}, {33, 3, 1}, {260, 34, 1}, {90, 2, 3}, {5, 3, 9}};
+    static const int shapes[][3] = {{1, 1, 1},  {33, 3, 1}, {260, 34, 1},
+                                    {90, 2, 3}, {5, 3, 9},  {2, 1400, 1}};
     for (size_t i = 0; i < TC_COUNT(shapes); i++)
         TC_TRY(check_table(t, ctx, shapes[i][0], shapes[i][1], shapes[i][2]));
     return TC_OK;

@@ -53,11 +53,21 @@ static tc_status check_table(tc_batch src, tc_batch dst, const char *name)
     return tc_check_writable(dst, name, src);
 }
 
+static const tc_image *largest_image(tc_batch batch)
+{
+    size_t largest = 0;
+    int64_t most = 0;
+    for (size_t i = 0; i < tc_batch_shapes(batch); i++) {
+        const int64_t pixels = batch.images[i].width * batch.images[i].height;
+        largest = pixels > most ? i : largest;
+        most = TC_MAX(most, pixels);
+    }
+    return &batch.images[largest];
+}
+
 static tc_status choose_integer_sums(tc_integral_job *job, bool wrap, const char *name)
 {
-    double largest = 0;
-    for (size_t i = 0; i < tc_batch_shapes(job->src); i++)
-        largest = fmax(largest, largest_sum(&job->src.images[i], job->term));
+    const double largest = largest_sum(largest_image(job->src), job->term);
     const tc_type type = job->dst.images->type;
     const bool narrow = type == TC_S32 || type == TC_U32;
     if (narrow && !wrap && largest > (type == TC_S32 ? INT32_MAX : UINT32_MAX))

@@ -14,7 +14,7 @@ tc_integral_sum_tiles(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
 {
     TC_DYNAMIC_SHARED(shared);
     const tile t = FIND_TILE(tc_group_x(), CUT_TILES);
-    const scanner s = lay_out_runs((TC_LOCAL sum *)shared, plan.slice_channels, t.own_columns);
+    const scanner s = lay_out_runs((TC_LOCAL sum *)shared, plan, t.own_columns);
     tc_await_previous_kernel();
     sum column = 0;
     for (tc_u32 y = 0; y < (tc_u32)(t.is_cut ? t.rows : 0); y += ROWS) {
@@ -37,37 +37,6 @@ tc_integral_sum_tiles(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
         t.tops[(tc_s64)t.band * t.table_columns + t.x + tc_thread()] = column;
 }
 
-/* Adds to each edge those above it, or to its left. */
-TC_KERNEL(TC_EDGE_THREADS) tc_integral_scan_edges(PARAMETERS)
-{
-    const tc_part part = TC_PART(spread, tc_group_x());
-    const tc_integral_tiling tiling = tiling_of(plan, tilings, part.image);
-    const tc_s64 side_lines = (tc_s64)TC_VIEW(src, part.image).height * plan.slice_channels;
-    const tc_u32 slice_groups = (tc_u32)TC_CEIL_DIV(tiling.columns + side_lines, TC_EDGE_THREADS);
-    const tc_s64 line = (tc_s64)(part.index % slice_groups) * TC_EDGE_THREADS + tc_thread();
-    const bool on_top = line < tiling.columns;
-    const tc_s64 step = on_top ? tiling.columns : side_lines;
-    TC_GLOBAL sum *at = edges + tiling.first_edge + part.index / slice_groups * tiling.slice_edges +
-                        line + (on_top ? 0 : (tc_s64)(tiling.bands - 1) * tiling.columns);
-    tc_await_previous_kernel();
-    if (line >= tiling.columns + side_lines)
-        return;
-    sum total = 0;
-    /* No tile comes after the last. */
-    for (int left = (on_top ? tiling.bands : tiling.strips) - 1; left > 0; left -= EDGES_AT_ONCE) {
-        sum own[EDGES_AT_ONCE];
-        TC_UNROLL
-        for (int i = 0; i < EDGES_AT_ONCE; i++)
-            own[i] = i < left ? at[i * step] : 0;
-        TC_UNROLL
-        for (int i = 0; i < EDGES_AT_ONCE; i++, at += step) {
-            total += own[i];
-            if (i < left)
-                *at = total;
-        }
-    }
-}
-
 /* The sum of `count` edges, `step` apart. */
 TC_INLINE sum sum_edges(TC_GLOBAL const sum *first, tc_s64 step, int count, bool scanned)
 {
@@ -85,6 +54,63 @@ TC_INLINE sum sum_edges(TC_GLOBAL const sum *first, tc_s64 step, int count, bool
             total += own[i];
     }
     return total;
+}
+
+TC_INLINE void load_edges(TC_GLOBAL const sum *at, tc_s64 step, int count, sum *own)
+{
+    TC_UNROLL
+    for (int i = 0; i < EDGES_AT_ONCE; i++, at += step)
+        own[i] = i < count ? *at : 0;
+}
+
+/* Adds to each edge those above it, or to its left. */
+TC_KERNEL(TC_EDGE_THREADS) tc_integral_scan_edges(PARAMETERS)
+{
+    TC_SHARED sum totals[TC_EDGE_THREADS];
+    tc_admit_next_kernel();
+    /* Backwards, as the lines along the rows may be far the longer. */
+    const tc_part part = TC_PART(spread, tc_groups_x() - 1 - tc_group_x());
+    const tc_integral_tiling tiling = tiling_of(plan, tilings, part.image);
+    const tc_view src = TC_VIEW(src, part.image);
+    const tc_s64 columns = table_columns(plan, src);
+    const tc_s64 side_lines = tiling.strips > 1 ? (tc_s64)src.height * plan.slice_channels : 0;
+    const tc_u32 slice_groups = (tc_u32)TC_CEIL_DIV(columns + side_lines, TC_EDGE_LINES);
+    const tc_s64 line = (tc_s64)(part.index % slice_groups) * TC_EDGE_LINES + tc_lane();
+    const bool on_top = line < columns;
+    const tc_s64 step = on_top ? columns : side_lines;
+    /* No tile comes after the last. */
+    const int length =
+        line < columns + side_lines ? (on_top ? tiling.bands : tiling.strips) - 1 : 0;
+    const int stretch = TC_CEIL_DIV(length, TC_EDGE_THREADS / TC_EDGE_LINES);
+    const int count = TC_MIN(stretch, length - tc_warp() * stretch);
+    TC_GLOBAL sum *at = edges + tiling.first_edge + part.index / slice_groups * tiling.slice_edges +
+                        line + (on_top ? 0 : (tiling.bands - 1) * columns) +
+                        tc_warp() * stretch * step;
+    tc_await_previous_kernel();
+
+    sum own[EDGES_AT_ONCE];
+    load_edges(at, step, count, own);
+    sum total = sum_edges(at + EDGES_AT_ONCE * step, step, count - EDGES_AT_ONCE, false);
+    TC_UNROLL
+    for (int i = 0; i < EDGES_AT_ONCE; i++)
+        total += own[i];
+    totals[tc_thread()] = total;
+    tc_barrier();
+    total = 0;
+    TC_UNROLL
+    for (int i = 0; i < TC_EDGE_THREADS - TC_EDGE_LINES; i += TC_EDGE_LINES)
+        total += i + tc_lane() < tc_thread() ? totals[i + tc_lane()] : 0;
+    TC_NO_UNROLL
+    for (int left = count; left > 0; left -= EDGES_AT_ONCE) {
+        if (left < count)
+            load_edges(at, step, left, own);
+        TC_UNROLL
+        for (int i = 0; i < EDGES_AT_ONCE; i++, at += step) {
+            total += own[i];
+            if (i < left)
+                *at = total;
+        }
+    }
 }
 
 /* A channel's sum over the strips to the left, from the top of `row`'s band down to it. */
@@ -132,39 +158,61 @@ TC_INLINE void add_left_side(const tile *t, const scanner *s, tc_integral_plan p
 
 /* Only u64 sums are converted to f64. */
 #define HAS_F64_ENTRIES (TC_PIXEL_IS_FLOAT ? 0 : SUM_BYTES == 8)
+#define ENTRY_BYTES(entry) ((entry) == TC_ENTRY_F32 ? 4 : SUM_BYTES)
 
 TC_INLINE void store_entry(TC_GLOBAL tc_u8 *row, int value, sum total, int entry)
 {
-    if (entry == TC_ENTRY_SUM)
-        ((TC_GLOBAL sum *)row)[value] = total;
-    else if (entry == TC_ENTRY_F32)
-        ((TC_GLOBAL tc_f32 *)row)[value] = (tc_f32)(signed_sum)total;
-#if HAS_F64_ENTRIES
+    if (entry == TC_ENTRY_F32)
+        tc_stream_out_u32((TC_GLOBAL tc_u32 *)row + value,
+                          tc_float_bits((tc_f32)(signed_sum)total));
+    else if (SUM_BYTES == 4)
+        tc_stream_out_u32((TC_GLOBAL tc_u32 *)row + value, total);
     else
-        ((TC_GLOBAL tc_u64 *)row)[value] = tc_f64_bits_of_s64(total);
-#endif
+        tc_stream_out_u64((TC_GLOBAL tc_u64 *)row + value, entry == TC_ENTRY_SUM || !HAS_F64_ENTRIES
+                                                               ? TC_PASTE(tc_pack_, TC_PIXEL)(total)
+                                                               : tc_f64_bits_of_s64(total));
+}
+
+/* The rows of a table that is one strip wide are stored as one run, which begins with a sector. */
+TC_INLINE void store_whole_rows(const tile *t, const scanner *s, TC_GLOBAL tc_u8 *top,
+                                tc_s64 stride, int rows, int entry)
+{
+    const int lead = (int)((tc_u32)(size_t)top % TC_SECTOR_BYTES / ENTRY_BYTES(entry));
+    const tc_u32 per_columns = TC_CEIL_DIV(1u << 24, (tc_u32)t->columns);
+    const int first = tc_thread() - lead + (tc_thread() < lead ? tc_threads() : 0);
+    TC_UNROLL_BY(4)
+    for (int i = first; i < rows * t->columns; i += tc_threads()) {
+        const tc_u32 row = i * per_columns >> 24, column = i - row * t->columns;
+        store_entry(top + row * stride, column, s->rows[row * s->pitch + column], entry);
+    }
 }
 
 /* Each row begins and ends with a sector, unless it is at the table's side. */
 TC_INLINE void store_rows_as(const tile *t, const scanner *s, TC_GLOBAL tc_u8 *top, tc_s64 stride,
                              int rows, int entry)
 {
-    const int entry_bytes = entry == TC_ENTRY_F32 ? 4 : SUM_BYTES, warps = tc_threads() / TC_WARP;
+    if (t->columns == t->table_columns) {
+        store_whole_rows(t, s, top, stride, rows, entry);
+        return;
+    }
+    const int entry_bytes = ENTRY_BYTES(entry), warps = tc_threads() / TC_WARP;
     TC_GLOBAL tc_u8 *row = top + tc_warp() * stride + (tc_s64)t->x * entry_bytes;
     TC_LOCAL const sum *from = s->rows + tc_warp() * s->pitch;
     TC_NO_UNROLL
     for (int r = tc_warp(); r < rows; r += warps, row += warps * stride, from += warps * s->pitch) {
         const int shift = (int)(-(tc_u32)(size_t)row % TC_SECTOR_BYTES / entry_bytes);
-        const tc_u32 end = TC_MIN(t->own_columns + shift, t->columns);
-        const int first =
-            tc_lane() +
-            (t->strip == 0 && shift > 0 ? shift - TC_SECTOR_BYTES / entry_bytes : shift);
+        const int begin = t->strip == 0 ? 0 : shift;
+        const tc_u32 count = TC_MAX(TC_MIN(t->own_columns + shift, t->columns) - begin, 0);
+        const int first = tc_lane() - (int)((tc_u32)(size_t)row % TC_SECTOR_BYTES / entry_bytes);
+        /* Those outside the row are still in shared memory. */
+        sum totals[MAX_THREADS / TC_WARP + 1];
         TC_UNROLL
-        for (int i = 0; i < MAX_THREADS; i += TC_WARP)
-            if ((tc_u32)(first + i) < end)
-                store_entry(row + (tc_s64)first * entry_bytes, i, (from + first)[i], entry);
-        if (t->strip == 0 && first + MAX_THREADS < (int)end)
-            store_entry(row, first + MAX_THREADS, from[first + MAX_THREADS], entry);
+        for (int i = 0; i <= MAX_THREADS; i += TC_WARP)
+            totals[i / TC_WARP] = (from + first)[i];
+        TC_UNROLL
+        for (int i = 0; i <= MAX_THREADS; i += TC_WARP)
+            if ((tc_u32)(first - begin + i) < count)
+                store_entry(row + (tc_s64)first * entry_bytes, i, totals[i / TC_WARP], entry);
     }
 }
 
@@ -194,7 +242,7 @@ tc_integral_write_tiles(PARAMETERS, TC_IMAGES_PARAMETERS(dst) TC_DYNAMIC_SHARED_
     /* Floats go backwards: those that were summed last are still in the cache. */
     const tile t =
         FIND_TILE(TC_PIXEL_IS_FLOAT ? tc_groups_x() - 1 - tc_group_x() : tc_group_x(), UNCUT_TILES);
-    const scanner s = lay_out_runs((TC_LOCAL sum *)shared, plan.slice_channels, t.columns);
+    const scanner s = lay_out_runs((TC_LOCAL sum *)shared, plan, t.columns);
     const tc_view dst = TC_VIEW(dst, t.image);
     tc_await_previous_kernel();
 

@@ -8,6 +8,7 @@ extern const tc_program tc_integral_program;
 #define THREADS_PER_UNIT 1024
 /* This many steps in turn are quicker than the launch that cutting an image into bands needs. */
 #define UNCUT_STEPS 2
+#define MAX_BANDS_OF_ONE_STRIP 1024
 /* Up to this many tiles in a line, each adds up the edges before it sooner than a launch would. */
 #define MAX_UNSCANNED 40
 
@@ -15,14 +16,15 @@ typedef struct tiled_batch {
     const tc_integral_job *job;
     tc_integral_plan plan;
     tc_integral_tiling *tilings;
-    size_t shapes; /* 1 if the images are alike, else their number */
+    size_t shapes; /* 1 if one tiling serves every image, else their number */
+    int64_t widest, tallest;
     int64_t slices;
     int threads, sum_bytes;
 } tiled_batch;
 
-static int64_t table_columns(const tiled_batch *batch, size_t image)
+static int64_t table_columns(const tiled_batch *batch, int64_t width)
 {
-    return (batch->job->src.images[image].width + 1) * batch->plan.slice_channels;
+    return (width + 1) * batch->plan.slice_channels;
 }
 
 static size_t shared_bytes(const tiled_batch *batch)
@@ -33,9 +35,7 @@ static size_t shared_bytes(const tiled_batch *batch)
 /* Groups are as wide as the widest table needs, if they can be. */
 static void choose_strips(const tc_gpu *gpu, tiled_batch *batch)
 {
-    int64_t widest = 0;
-    for (size_t i = 0; i < batch->shapes; i++)
-        widest = TC_MAX(widest, table_columns(batch, i));
+    const int64_t widest = table_columns(batch, batch->widest);
     batch->threads = (int)TC_MIN(TC_ROUND_UP(widest, WARP), TC_MAX_TILE_THREADS(batch->sum_bytes));
     /* Some drivers compile a kernel anew for each size of group, so only NVIDIA's gets several. */
     if (!tc_gpu_traits_of(gpu)->ptx)
@@ -52,44 +52,54 @@ static void choose_strips(const tc_gpu *gpu, tiled_batch *batch)
 
 /* `share` is how many steps fall to each group that the device can hold. An empty image has a tile
  * too, to write its zeros. */
-static tc_integral_tiling tile_image(const tiled_batch *batch, size_t image, double share)
+static tc_integral_tiling tile_image(const tiled_batch *batch, int64_t width, int64_t height,
+                                     double share)
 {
-    const int64_t height = batch->job->src.images[image].height,
-                  columns = table_columns(batch, image);
+    const int64_t columns = table_columns(batch, width);
     const int64_t strips =
         1 + TC_CEIL_DIV(TC_MAX(columns - batch->threads, 0), batch->plan.strip_columns);
     const int64_t steps = TC_MAX(TC_CEIL_DIV(height, TC_STEP_ROWS), 1);
-    const bool uncut = strips == 1 && (double)steps <= fmax(UNCUT_STEPS, share / 2);
-    const int64_t band_steps = uncut ? steps : TC_CEIL_DIV(steps, TC_MAX_BANDS);
+    const bool uncut = strips == 1 && (double)steps <= UNCUT_STEPS + share / 2;
+    const int64_t band_steps =
+        uncut ? steps : TC_CEIL_DIV(steps, strips > 1 ? TC_MAX_BANDS : MAX_BANDS_OF_ONE_STRIP);
     const int64_t bands = TC_CEIL_DIV(steps, band_steps);
     return (tc_integral_tiling){
         .slice_edges =
             strips * bands > 1 ? bands * columns + strips * height * batch->plan.slice_channels : 0,
-        .columns = (tc_s32)columns,
         .strips = (tc_s32)strips,
         .bands = (tc_s32)bands,
         .band_rows = (tc_s32)TC_MIN(band_steps * TC_STEP_ROWS, INT32_MAX),
+        .by_strips = tc_divisor_of((tc_u32)strips),
     };
 }
 
 static tc_status tile_batch(const tc_call *call, tiled_batch *batch)
 {
     const tc_batch src = batch->job->src;
+    for (size_t i = 0; i < batch->shapes; i++) {
+        batch->widest = TC_MAX(batch->widest, src.images[i].width);
+        batch->tallest = TC_MAX(batch->tallest, src.images[i].height);
+    }
+    const double share = tc_batch_pixels(src) * src.images->channels / TC_STEP_ROWS /
+                         THREADS_PER_UNIT / tc_gpu_traits_of(call->gpu)->compute_units;
+    choose_strips(call->gpu, batch);
+    batch->plan.first = tile_image(batch, batch->widest, batch->tallest, share);
+    if (batch->plan.first.slice_edges == 0) /* one tile fits any of them */
+        batch->shapes = 1;
+    batch->plan.listed = batch->shapes > 1;
     batch->tilings = tc_cpu_scratch(call->cpu, batch->shapes, sizeof *batch->tilings);
     if (!batch->tilings)
         return TC_ERR_MEMORY;
-    choose_strips(call->gpu, batch);
-    const double share = tc_batch_pixels(src) * src.images->channels / TC_STEP_ROWS /
-                         THREADS_PER_UNIT / tc_gpu_traits_of(call->gpu)->compute_units;
     for (size_t i = 0; i < batch->shapes; i++) {
         tc_integral_tiling *tiling = &batch->tilings[i];
-        *tiling = tile_image(batch, i, share);
+        *tiling = batch->plan.listed
+                      ? tile_image(batch, src.images[i].width, src.images[i].height, share)
+                      : batch->plan.first;
         tiling->first_edge = batch->plan.edges_per_image;
         batch->plan.edges_per_image += tiling->slice_edges * batch->slices;
         batch->plan.scans_edges |=
             tiling->strips > MAX_UNSCANNED / 2 || tiling->bands > MAX_UNSCANNED;
     }
-    batch->plan.first = batch->tilings[0];
     return TC_OK;
 }
 
@@ -103,9 +113,10 @@ static int64_t count_edge_groups(const void *argument, size_t image)
 {
     const tiled_batch *batch = argument;
     const tc_integral_tiling *tiling = &batch->tilings[image];
-    const int64_t lines =
-        tiling->columns + batch->job->src.images[image].height * batch->plan.slice_channels;
-    return tiling->slice_edges > 0 ? batch->slices * TC_CEIL_DIV(lines, TC_EDGE_THREADS) : 0;
+    const tc_image *src = &batch->job->src.images[image];
+    const int64_t lines = table_columns(batch, src->width) +
+                          (tiling->strips > 1 ? src->height * batch->plan.slice_channels : 0);
+    return tiling->slice_edges > 0 ? batch->slices * TC_CEIL_DIV(lines, TC_EDGE_LINES) : 0;
 }
 
 static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
@@ -169,8 +180,7 @@ tc_status tc_integral_on_gpu(const tc_call *call, const tc_integral_job *job)
     const size_t shapes = src.views.listed ? tc_batch_shapes(job->src) : 1;
     tiled_batch batch = {
         .job = job,
-        .plan = {.listed = shapes > 1,
-                 .value_bytes = (tc_s32)tc_type_size(first->type),
+        .plan = {.value_bytes = (tc_s32)tc_type_size(first->type),
                  .is_signed = first->type == TC_S16,
                  .channels = first->channels,
                  .slice_channels = TC_MIN(first->channels, TC_SLICE_CHANNELS),
@@ -180,6 +190,7 @@ tc_status tc_integral_on_gpu(const tc_call *call, const tc_integral_job *job)
         .slices = TC_CEIL_DIV((int64_t)first->channels, TC_SLICE_CHANNELS),
         .sum_bytes = job->sum_type == TC_U32 ? 4 : 8,
     };
+    batch.plan.by_slice_channels = tc_divisor_of((tc_u32)batch.plan.slice_channels);
     TC_TRY(tile_batch(call, &batch));
     TC_TRY(launch_kernels(call, &batch, &src, &dst));
     return tc_gpu_deliver_images(call->gpu, &dst, job->dst);

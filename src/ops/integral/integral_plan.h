@@ -6,12 +6,14 @@
 #ifndef TC_OPS_INTEGRAL_PLAN_H
 #define TC_OPS_INTEGRAL_PLAN_H
 
-#include "core/portable.h"
+#include "core/divisor.h"
 
 #define TC_STEP_ROWS 32
 #define TC_SLICE_CHANNELS 8
-#define TC_MAX_BANDS 128
-#define TC_EDGE_THREADS 64
+#define TC_MAX_BANDS 128 /* where there are several strips */
+/* A group adds up a warp's worth of lines of edges, each warp taking a stretch of them. */
+#define TC_EDGE_THREADS 256
+#define TC_EDGE_LINES 32
 #define TC_BYTE_THREADS 128
 #define TC_MAX_TILE_THREADS(sum_bytes) (1024 / (sum_bytes))
 /* A sector that two groups each write a part of costs as much as five whole ones. So strips
@@ -20,8 +22,8 @@
 /* Threads that share the sum of one channel's corner. */
 #define TC_CORNER_ADDERS 16
 
-/* Shared memory holds a step's rows, padded so that a column's sums lie in different banks; then a
- * total for each row and warp; then the corners' parts. */
+/* Shared memory holds a total for each row and warp; then a step's rows, padded so that a column's
+ * sums lie in different banks; then the corners' parts. */
 #define TC_TILE_PITCH(threads) ((threads) + 1)
 #define TC_TILE_SUMS(threads) \
     (TC_STEP_ROWS * TC_TILE_PITCH(threads) + (threads) + TC_SLICE_CHANNELS * TC_CORNER_ADDERS)
@@ -30,8 +32,9 @@
  * each strip. */
 typedef struct tc_integral_tiling {
     tc_s64 first_edge, slice_edges;
-    tc_s32 columns; /* of a slice of the table */
     tc_s32 strips, bands, band_rows;
+    tc_s32 padding;
+    tc_divisor by_strips;
 } tc_integral_tiling;
 
 typedef struct tc_integral_plan {
@@ -40,6 +43,7 @@ typedef struct tc_integral_plan {
     tc_s32 listed;
     tc_s32 value_bytes, is_signed; /* the source's */
     tc_s32 channels, slice_channels;
+    tc_divisor by_slice_channels;
     tc_s32 strip_columns; /* from one strip to the next */
     tc_s32 scans_edges;   /* whether a launch adds the edges up; if not, each tile does */
     tc_s32 term, entry;   /* a tc_integral_term and a tc_integral_entry */

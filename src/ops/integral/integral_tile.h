@@ -22,10 +22,10 @@ typedef tc_s32 term, signed_sum;
 
 #define ROWS TC_STEP_ROWS
 #define MAX_THREADS TC_MAX_TILE_THREADS(SUM_BYTES)
-#define GROUPS_PER_UNIT (SUM_BYTES == 4 ? 4 : 5)
-#define LOADS_AT_ONCE (TC_PTX ? 128 / SUM_BYTES : 8)
+#define GROUPS_PER_UNIT (SUM_BYTES == 4 ? 4 : TC_PIXEL_IS_FLOAT ? 5 : 6)
+#define LOADS_AT_ONCE (TC_PTX ? 128 / (int)sizeof(term) : 8)
 #define SUMS_AT_ONCE 8
-#define EDGES_AT_ONCE (TC_PTX ? 36 : 8)
+#define EDGES_AT_ONCE (TC_PTX ? 16 : 4)
 
 #define PARAMETERS                                                                                 \
     TC_IMAGES_PARAMETERS(src), tc_integral_plan plan, TC_GLOBAL const tc_integral_tiling *tilings, \
@@ -51,6 +51,7 @@ typedef struct run {
 /* How the channels' runs are shared among the warps: several warps to a channel, or the reverse. */
 typedef struct scanner {
     int channels, pitch;
+    tc_divisor by_channels;
     int first_channel, channel_step;
     int index, runs, run_pixels, columns;
     TC_LOCAL sum *rows, *totals, *corners;
@@ -63,6 +64,12 @@ TC_INLINE tc_integral_tiling tiling_of(tc_integral_plan plan,
         return tilings[image];
     plan.first.first_edge = image * plan.edges_per_image;
     return plan.first;
+}
+
+/* Of a slice. */
+TC_INLINE int table_columns(tc_integral_plan plan, tc_view src)
+{
+    return (src.width + 1) * plan.slice_channels;
 }
 
 /* Where a column of a slice lies in a row of the table; -1 if it is past the last channel. */
@@ -84,8 +91,9 @@ TC_INLINE tile find_tile(PARAMETERS, int number, prefetching which)
     const tc_part part = TC_PART(spread, number);
     const tc_view src = TC_VIEW(src, part.image);
     const tc_integral_tiling tiling = tiling_of(plan, tilings, part.image);
-    const tc_u32 line = (tc_u32)part.index / tiling.strips;
+    const tc_u32 line = tc_divide(part.index, tiling.by_strips);
     const tc_u32 slice = line < (tc_u32)tiling.bands ? 0 : line / tiling.bands;
+    const int columns = table_columns(plan, src);
     tile t;
     t.image = part.image;
     t.strip = part.index - line * tiling.strips;
@@ -93,12 +101,12 @@ TC_INLINE tile find_tile(PARAMETERS, int number, prefetching which)
     t.first_channel = slice * TC_SLICE_CHANNELS;
     t.is_cut = tiling.slice_edges > 0;
     t.x = t.strip * plan.strip_columns;
-    t.columns = TC_MIN(tc_threads(), tiling.columns - t.x);
-    t.own_columns = t.strip == tiling.strips - 1 ? tiling.columns - t.x : plan.strip_columns;
+    t.columns = TC_MIN(tc_threads(), columns - t.x);
+    t.own_columns = t.strip == tiling.strips - 1 ? columns - t.x : plan.strip_columns;
     t.y = t.band * tiling.band_rows;
     t.rows = TC_MIN(tiling.band_rows, src.height - t.y);
     t.band_rows = tiling.band_rows;
-    t.table_columns = tiling.columns;
+    t.table_columns = columns;
     t.image_rows = src.height;
 
     const int value =
@@ -112,7 +120,7 @@ TC_INLINE tile find_tile(PARAMETERS, int number, prefetching which)
         tc_prefetch_rows(TC_ROW(const tc_u8, src, src, t.y) + (tc_s64)first * plan.value_bytes,
                          src.stride, (end - first) * plan.value_bytes, t.rows);
     t.tops = edges + tiling.first_edge + slice * tiling.slice_edges;
-    t.sides = t.tops + (tc_s64)tiling.bands * tiling.columns;
+    t.sides = t.tops + (tc_s64)tiling.bands * columns;
     return t;
 }
 
@@ -120,27 +128,28 @@ TC_INLINE tile find_tile(PARAMETERS, int number, prefetching which)
     find_tile(src_base, src_views, src_table, plan, tilings, edges, spread_parts, spread_starts, \
               number, which)
 
-TC_INLINE scanner lay_out_runs(TC_LOCAL sum *shared, int channels, int columns)
+TC_INLINE scanner lay_out_runs(TC_LOCAL sum *shared, tc_integral_plan plan, int columns)
 {
+    const int channels = plan.slice_channels;
     const tc_u32 warps = tc_threads() / TC_WARP;
     scanner s;
-    s.channels = channels;
+    s.channels = channels, s.by_channels = plan.by_slice_channels;
     s.pitch = TC_TILE_PITCH(tc_threads());
     s.channel_step = warps;
     if (channels == 1) {
         s.first_channel = 0, s.index = tc_warp(), s.runs = warps;
         s.run_pixels = TC_WARP;
     } else {
-        s.index = (tc_u32)tc_warp() / channels;
-        s.runs = TC_MAX(warps / channels, 1);
+        s.index = tc_divide(tc_warp(), s.by_channels);
+        s.runs = TC_MAX(tc_divide(warps, s.by_channels), 1);
         s.first_channel = s.index < s.runs ? tc_warp() - s.index * channels : channels;
         s.channel_step = s.runs > 1 ? channels : warps;
         s.run_pixels = TC_CEIL_DIV((tc_u32)columns, channels * s.runs);
     }
     s.columns = columns;
-    s.rows = shared;
-    s.totals = s.rows + ROWS * s.pitch;
-    s.corners = s.totals + tc_threads();
+    s.totals = (TC_LOCAL sum *)tc_uniform_address(shared);
+    s.rows = s.totals + tc_threads();
+    s.corners = s.rows + ROWS * s.pitch;
     return s;
 }
 
@@ -204,8 +213,7 @@ TC_INLINE run run_of(const scanner *s, int channel)
     const int first = s->index * s->run_pixels * s->channels + channel;
     const int left = TC_MAX(s->columns - first, 0);
     const run r = {s->rows + tc_lane() * s->pitch + first,
-                   TC_MIN(s->run_pixels,
-                          s->channels == 1 ? left : (int)TC_CEIL_DIV((tc_u32)left, s->channels))};
+                   TC_MIN(s->run_pixels, (int)tc_divide(left + s->channels - 1, s->by_channels))};
     return r;
 }
 
