@@ -89,6 +89,7 @@ TC_INLINE void convert_part(TC_GLOBAL tc_u8 *src_base, tc_view src, TC_GLOBAL tc
     const tc_u32 rows_per_step = TC_GROUP / row_words;
     tc_u32 y = (tc_u32)(first / row_words), word = (tc_u32)first - y * row_words;
 
+    tc_await_previous_kernel();
     item items[TC_GREY_WORDS];
     TC_UNROLL
     for (int i = 0; i < TC_GREY_WORDS; i++) {
@@ -106,7 +107,6 @@ TC_KERNEL(TC_GROUP)
 tc_grey(TC_IMAGES_PARAMETERS(src), TC_IMAGES_PARAMETERS(dst), TC_SPREAD_PARAMETERS(groups),
         int channels, int red_first)
 {
-    tc_await_previous_kernel();
     const tc_part part = TC_PART(groups, tc_group_x());
     const tc_view src = TC_VIEW(src, part.image), dst = TC_VIEW(dst, part.image);
     if (channels == 3)

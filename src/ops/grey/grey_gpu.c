@@ -6,22 +6,24 @@ extern const tc_program tc_grey_program;
 
 typedef struct batch_cut {
     tc_batch dst;
-    int64_t words_per_group;
+    tc_u32 value_bytes;
+    int group_bits; /* of the number of words that a group makes */
 } batch_cut;
 
 static int64_t count_groups(const void *argument, size_t image)
 {
     const batch_cut *cut = argument;
-    const tc_image dst = tc_batch_image(cut->dst, image);
-    const int64_t row_words = tc_grey_row_words((tc_u32)dst.width, (tc_u32)tc_type_size(dst.type));
-    return tc_is_empty(&dst) ? 0 : TC_CEIL_DIV(row_words * dst.height, cut->words_per_group);
+    const tc_image *dst = tc_batch_shape(cut->dst, image);
+    const int64_t words = tc_grey_row_words((tc_u32)dst->width, cut->value_bytes) * dst->height;
+    return tc_is_empty(dst) ? 0 : ((words - 1) >> cut->group_bits) + 1;
 }
 
 tc_status tc_grey_on_gpu(const tc_call *call, const tc_grey_job *job)
 {
     tc_gpu *gpu = call->gpu;
     const int threads = tc_gpu_traits_of(gpu)->group;
-    const batch_cut cut = {job->dst, (int64_t)threads * TC_GREY_WORDS};
+    const batch_cut cut = {job->dst, (tc_u32)tc_value_bytes(job->dst.images->type),
+                           __builtin_ctz((unsigned)threads * TC_GREY_WORDS)};
     tc_gpu_images src, dst;
     tc_spread groups;
     TC_TRY(tc_gpu_input_images(gpu, job->src, &src));

@@ -11,7 +11,7 @@
 #define TC_GREY_RED 9798
 
 /* Words of the output that each thread of a kernel makes. */
-#define TC_GREY_WORDS 4
+#define TC_GREY_WORDS 2
 
 TC_INLINE tc_u32 tc_grey_of_integers(tc_u32 first, tc_u32 green, tc_u32 third, bool red_first)
 {
@@ -30,8 +30,7 @@ TC_INLINE float tc_grey_of_floats(float first, float green, float third, bool re
 /* Words that a row of the output can touch, at the worst alignment. */
 TC_INLINE tc_u32 tc_grey_row_words(tc_u32 width, tc_u32 value_bytes)
 {
-    const tc_u32 per_word = 4 / value_bytes;
-    return TC_CEIL_DIV(width + per_word - 1, per_word);
+    return (tc_u32)TC_CEIL_DIV((tc_u64)width * value_bytes + 4 - value_bytes, 4);
 }
 
 #endif
