@@ -118,6 +118,15 @@ def test_photograph_is_within_one_of_opencv(device, size):
     np.testing.assert_array_equal(resize(embedded(image, device), *size, device), result)
 
 
+@pytest.mark.parametrize("left", [0, 3])
+def test_a_large_copy_is_exact_and_writes_only_the_window(device, left):
+    image = noise((2800, 6001), np.uint8)
+    frame = np.zeros((2800, 6001 + left), np.uint8)
+    tercel.resize_area(image, out=frame[:, left:], device=device)
+    assert np.array_equal(frame[:, left:], image)
+    assert not frame[:, :left].any()
+
+
 def test_factors_ignore_trailing_pixels(device):
     row = np.array([[10, 20, 30, 40, 250]], np.uint8)
     assert tercel.resize_area(row, fx=0.5, fy=1, device=device).tolist() == [[15, 35]]

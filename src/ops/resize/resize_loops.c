@@ -5,6 +5,10 @@
 #include "ops/resize/resize_halves.h"
 #include "ops/resize/resize_pairs.h"
 
+/* In bytes: a copy of such an image would not stay in the caches anyway. */
+#define LEAST_STREAMED_IMAGE (16 << 20)
+#define LEAST_STREAMED_RUN 2048
+
 static bool copies(tc_resize_axis axis)
 {
     return axis.step == axis.unit;
@@ -15,9 +19,18 @@ static void copy_rows(const tc_resize_task *task)
     const int64_t pixel_bytes = (int64_t)task->src.channels * TC_PIXEL_BYTES;
     const int64_t at = task->x * pixel_bytes, bytes = task->width * pixel_bytes;
     const int rows = task->src.stride == bytes && task->dst.stride == bytes ? task->height : 1;
-    for (int y = task->y; y < task->y + task->height; y += rows)
-        memcpy((char *)tc_row(&task->dst, y) + at, (const char *)tc_row(&task->src, y) + at,
-               (size_t)(bytes * rows));
+    const bool streams = bytes * rows >= LEAST_STREAMED_RUN &&
+                         tc_row_bytes(&task->dst) * task->plan.y.cells >= LEAST_STREAMED_IMAGE;
+    for (int y = task->y; y < task->y + task->height; y += rows) {
+        char *to = (char *)tc_row(&task->dst, y) + at;
+        const char *from = (const char *)tc_row(&task->src, y) + at;
+        if (streams)
+            tc_stream_bytes(to, from, (size_t)(bytes * rows));
+        else
+            memcpy(to, from, (size_t)(bytes * rows));
+    }
+    if (streams)
+        tc_finish_streaming();
 }
 
 static void sum_pieces(const tc_resize_task *task, void *scratch)
