@@ -79,7 +79,11 @@ def test_gives_the_mean_by_factors(device, dtype, source, fx, fy):
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 @pytest.mark.parametrize(
-    "cell", [(1, 1), (2, 2), (3, 3), (2, 1), (4, 4), (7, 2), (10, 10), (13, 2), (20, 30), (200, 70)]
+    "cell",
+    [
+        *((1, 1), (2, 2), (3, 3), (2, 1), (4, 4), (7, 2)),
+        *((10, 10), (13, 2), (20, 30), (64, 64), (200, 70)),
+    ],
 )
 def test_whole_factors_give_opencvs_bytes(device, cell, channels):
     size = (max(5, 1500 // cell[0]) + 1, 21 if cell[1] < 10 else 5)
@@ -166,6 +170,7 @@ def test_enlarging_takes_the_right_pixel(device):
         ((64, 64), (1, 1)),
         ((700, 900), (3, 7)),
         ((7, 5), (33, 50)),
+        ((128, 192), (3, 2)),
     ],
 )
 def test_flat_image_stays_flat(device, dtype, source, size):

@@ -215,7 +215,15 @@ TC_MIN_MAX_NATIVE(u32, epu32)
         return __builtin_convertvector(narrow, tc_v##T);                                  \
     }
 #endif
+#if TC_X86_LEVEL == 1
+/* The compiler takes five instructions for this. */
+TC_INLINE tc_vu16 tc_vload_u8_as_u16(const void *from)
+{
+    return (tc_vu16)_mm_unpacklo_epi8(_mm_loadl_epi64(from), (__m128i){0});
+}
+#else
 TC_WIDENING_LOAD(u8, u16, cvtepu8_epi16, TC_X86_HALF)
+#endif
 TC_WIDENING_LOAD(s8, s16, cvtepi8_epi16, TC_X86_HALF)
 TC_WIDENING_LOAD(u8, s32, cvtepu8_epi32, TC_X86_QUARTER)
 TC_WIDENING_LOAD(s8, s32, cvtepi8_epi32, TC_X86_QUARTER)

@@ -67,11 +67,6 @@ TC_INLINE void make_grey_rows(const tc_resize_task *task, int across, int down)
     }
 }
 
-static bool is_whole(tc_resize_axis axis, tc_u32 most_taps)
-{
-    return axis.unit == 1 && axis.step <= most_taps && axis.whole_cells == axis.cells;
-}
-
 static bool has_grey_cells(const tc_resize_task *task)
 {
     return task->src.channels == 1 && task->width >= LANES && task->plan.x.step > 1 &&

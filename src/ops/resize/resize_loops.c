@@ -4,6 +4,7 @@
 #include "ops/resize/resize_grey_cells.h"
 #include "ops/resize/resize_halves.h"
 #include "ops/resize/resize_pairs.h"
+#include "ops/resize/resize_wide_cells.h"
 
 /* In bytes: a copy of such an image would not stay in the caches anyway. */
 #define LEAST_STREAMED_IMAGE (16 << 20)
@@ -41,13 +42,19 @@ static void sum_pieces(const tc_resize_task *task, void *scratch)
         halve(task);
     else if (has_grey_cells(task))
         make_grey_cells(task);
-    else if (!make_pairs(task, scratch))
+    else if (make_pairs(task, scratch))
+        return;
+    else if (has_wide_cells(task))
+        make_wide_cells(task, scratch);
+    else
         make_bands(task, scratch);
 }
 
 static size_t scratch_bytes(size_t source_values, size_t values, size_t taps)
 {
-    return TC_MAX(band_scratch_bytes(source_values, values, taps), pair_scratch_bytes(values));
+    const size_t quicker =
+        TC_MAX(pair_scratch_bytes(values), wide_cell_scratch_bytes(source_values, values));
+    return TC_MAX(band_scratch_bytes(source_values, values, taps), quicker);
 }
 
 static void add_pieces(const tc_resize_task *task)
