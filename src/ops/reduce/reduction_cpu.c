@@ -142,8 +142,10 @@ tc_status tc_reduce_on_cpu(const tc_call *call, const tc_reduction *reduction)
 {
     const tc_reducer *reducer = reduction->reducer;
     const tc_reduction_plan *plan = &reduction->plan;
+    /* Beside wider pixels, a mask is too slow a stream to matter. */
+    const bool mask_counts = plan->masked && plan->value_bytes == 1 && plan->channels == 1;
     cpu_job job = {.reduction = reduction,
-                   .prefetch_distance = tc_prefetch_distance(1 + plan->has_b + plan->masked),
+                   .prefetch_distance = tc_prefetch_distance(1 + plan->has_b + mask_counts),
                    .loop = reducer->pick_loop(call->cpu->isa, tc_variant_of(plan))};
     TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_pieces, &job,
                            &job.spread));
