@@ -67,6 +67,14 @@ def test_strips(device, shape):
     assert_table(tercel.integral(image, device=device), image)
 
 
+def test_long_lines_of_tiles(device):
+    """Lines of two tiles, of a few and of many, each way, in two slices of channels."""
+    shapes = [(1400, 40, 9), (100, 700, 9), (600, 130, 9), (40, 4, 9), (0, 900, 9)]
+    images = [noise(shape, np.uint8, seed) for seed, shape in enumerate(shapes)]
+    for table, image in zip(tercel.integral(images, device=device), images, strict=True):
+        assert_table(table, image)
+
+
 def test_default_type_does_not_wrap(backend):
     table = tercel.integral(np.full((2160, 4096), 255, np.uint8), device=backend)
     assert table[-1, -1] == 2256076800

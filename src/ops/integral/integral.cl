@@ -15,6 +15,8 @@ tc_integral_sum_tiles(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
     TC_DYNAMIC_SHARED(shared);
     const tile t = FIND_TILE(tc_group_x(), CUT_TILES);
     const scanner s = lay_out_runs((TC_LOCAL sum *)shared, plan, t.own_columns);
+    /* No tile lies to the right of the last strip. */
+    const int side_channels = t.x + t.own_columns < t.table_columns ? s.channels : 0;
     tc_await_previous_kernel();
     sum column = 0;
     for (tc_u32 y = 0; y < (tc_u32)(t.is_cut ? t.rows : 0); y += ROWS) {
@@ -22,14 +24,14 @@ tc_integral_sum_tiles(PARAMETERS TC_DYNAMIC_SHARED_PARAMETER(shared))
         tc_barrier();
         /* With several runs to a channel, each warp has one channel; else it finishes its own. */
         sum total = 0;
-        for (int c = s.first_channel; c < s.channels; c += s.channel_step) {
+        for (int c = s.first_channel; c < side_channels; c += s.channel_step) {
             total = scan_run(&s, c, 0, false);
             if (s.runs == 1 && (int)y + tc_lane() < t.rows)
                 side_edge(&t, s.channels, t.strip, c)[t.y + y + tc_lane()] = total;
         }
         s.totals[tc_thread()] = total;
         tc_barrier();
-        if (s.runs > 1 && s.index == s.runs - 1 && (int)y + tc_lane() < t.rows)
+        if (side_channels > 0 && s.runs > 1 && s.index == s.runs - 1 && (int)y + tc_lane() < t.rows)
             side_edge(&t, s.channels, t.strip, s.first_channel)[t.y + y + tc_lane()] =
                 earlier_runs(&s, s.first_channel) + total;
     }
@@ -68,24 +70,24 @@ TC_KERNEL(TC_EDGE_THREADS) tc_integral_scan_edges(PARAMETERS)
 {
     TC_SHARED sum totals[TC_EDGE_THREADS];
     tc_admit_next_kernel();
-    /* Backwards, as the lines along the rows may be far the longer. */
-    const tc_part part = TC_PART(spread, tc_groups_x() - 1 - tc_group_x());
+    const tc_part part = TC_PART(spread, tc_group_x());
     const tc_integral_tiling tiling = tiling_of(plan, tilings, part.image);
     const tc_view src = TC_VIEW(src, part.image);
     const tc_s64 columns = table_columns(plan, src);
-    const tc_s64 side_lines = tiling.strips > 1 ? (tc_s64)src.height * plan.slice_channels : 0;
-    const tc_u32 slice_groups = (tc_u32)TC_CEIL_DIV(columns + side_lines, TC_EDGE_LINES);
-    const tc_s64 line = (tc_s64)(part.index % slice_groups) * TC_EDGE_LINES + tc_lane();
-    const bool on_top = line < columns;
+    const tc_s64 side_lines = (tc_s64)src.height * plan.slice_channels;
+    /* The sides go first, as their lines may be far the longer. */
+    const tc_u32 side_groups = tc_edge_groups(side_lines, tiling.strips);
+    const tc_u32 slice_groups = side_groups + tc_edge_groups(columns, tiling.bands);
+    const tc_u32 group = part.index % slice_groups;
+    const bool on_top = group >= side_groups;
+    const int tiles = on_top ? tiling.bands : tiling.strips, line_bits = tc_edge_line_bits(tiles);
+    const int own_line = tc_thread() & ((1 << line_bits) - 1), earlier = tc_thread() >> line_bits;
+    const tc_s64 line = ((tc_s64)(group - (on_top ? side_groups : 0)) << line_bits) + own_line;
     const tc_s64 step = on_top ? columns : side_lines;
-    /* No tile comes after the last. */
-    const int length =
-        line < columns + side_lines ? (on_top ? tiling.bands : tiling.strips) - 1 : 0;
-    const int stretch = TC_CEIL_DIV(length, TC_EDGE_THREADS / TC_EDGE_LINES);
-    const int count = TC_MIN(stretch, length - tc_warp() * stretch);
+    const int stretch = (int)TC_CEIL_DIV((tc_s64)(tiles - 1) << line_bits, TC_EDGE_THREADS);
+    const int count = line < step ? TC_MIN(stretch, tiles - 1 - earlier * stretch) : 0;
     TC_GLOBAL sum *at = edges + tiling.first_edge + part.index / slice_groups * tiling.slice_edges +
-                        line + (on_top ? 0 : (tiling.bands - 1) * columns) +
-                        tc_warp() * stretch * step;
+                        (on_top ? 0 : tiling.bands * columns) + line + earlier * stretch * step;
     tc_await_previous_kernel();
 
     sum own[EDGES_AT_ONCE];
@@ -98,8 +100,8 @@ TC_KERNEL(TC_EDGE_THREADS) tc_integral_scan_edges(PARAMETERS)
     tc_barrier();
     total = 0;
     TC_UNROLL
-    for (int i = 0; i < TC_EDGE_THREADS - TC_EDGE_LINES; i += TC_EDGE_LINES)
-        total += i + tc_lane() < tc_thread() ? totals[i + tc_lane()] : 0;
+    for (int i = 0; i < TC_EDGE_THREADS / TC_WARP - 1; i++)
+        total += i < earlier ? totals[i * TC_WARP + own_line] : 0;
     TC_NO_UNROLL
     for (int left = count; left > 0; left -= EDGES_AT_ONCE) {
         if (left < count)

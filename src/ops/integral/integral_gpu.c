@@ -114,9 +114,9 @@ static int64_t count_edge_groups(const void *argument, size_t image)
     const tiled_batch *batch = argument;
     const tc_integral_tiling *tiling = &batch->tilings[image];
     const tc_image *src = &batch->job->src.images[image];
-    const int64_t lines = table_columns(batch, src->width) +
-                          (tiling->strips > 1 ? src->height * batch->plan.slice_channels : 0);
-    return tiling->slice_edges > 0 ? batch->slices * TC_CEIL_DIV(lines, TC_EDGE_LINES) : 0;
+    return batch->slices *
+           (tc_edge_groups(src->height * batch->plan.slice_channels, tiling->strips) +
+            tc_edge_groups(table_columns(batch, src->width), tiling->bands));
 }
 
 static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
@@ -145,7 +145,8 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
     if (edge_count > 0) {
         TC_TRY(tc_gpu_scratch(gpu, edge_count, (size_t)batch->sum_bytes, &edges));
         tc_launch first = launch;
-        if (job->sum_type == TC_U32 && job->term == TC_TERM_VALUE && batch->plan.channels == 1) {
+        if (job->sum_type == TC_U32 && job->term == TC_TERM_VALUE && batch->plan.channels == 1 &&
+            batch->threads >= TC_BYTE_THREADS) {
             first.kernel = "tc_integral_sum_byte_tiles";
             first.threads = TC_BYTE_THREADS;
             first.dynamic_shared_bytes = 0;

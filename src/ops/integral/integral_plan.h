@@ -11,9 +11,8 @@
 #define TC_STEP_ROWS 32
 #define TC_SLICE_CHANNELS 8
 #define TC_MAX_BANDS 128 /* where there are several strips */
-/* A group adds up a warp's worth of lines of edges, each warp taking a stretch of them. */
 #define TC_EDGE_THREADS 256
-#define TC_EDGE_LINES 32
+#define TC_SHORT_LINE_EDGES 16
 #define TC_BYTE_THREADS 128
 #define TC_MAX_TILE_THREADS(sum_bytes) (1024 / (sum_bytes))
 /* A sector that two groups each write a part of costs as much as five whole ones. So strips
@@ -36,6 +35,19 @@ typedef struct tc_integral_tiling {
     tc_s32 padding;
     tc_divisor by_strips;
 } tc_integral_tiling;
+
+/* A thread adds up a short line of edges. A longer one is cut into a stretch for each warp. */
+TC_INLINE int tc_edge_line_bits(int tiles)
+{
+    return tiles - 1 > TC_SHORT_LINE_EDGES ? 5 : 8;
+}
+
+/* The groups that add up the edges of so many lines of tiles, 2^tc_edge_line_bits lines each. No
+ * tile comes after the last, and one edge is its own sum. */
+TC_INLINE tc_s64 tc_edge_groups(tc_s64 lines, int tiles)
+{
+    return tiles > 2 && lines > 0 ? ((lines - 1) >> tc_edge_line_bits(tiles)) + 1 : 0;
+}
 
 typedef struct tc_integral_plan {
     tc_integral_tiling first; /* every image's, unless a table lists them */

@@ -25,7 +25,7 @@ typedef tc_s32 term, signed_sum;
 #define GROUPS_PER_UNIT (SUM_BYTES == 4 ? 4 : TC_PIXEL_IS_FLOAT ? 5 : 6)
 #define LOADS_AT_ONCE (TC_PTX ? 128 / (int)sizeof(term) : 8)
 #define SUMS_AT_ONCE 8
-#define EDGES_AT_ONCE (TC_PTX ? 16 : 4)
+#define EDGES_AT_ONCE (TC_PTX ? TC_SHORT_LINE_EDGES : 4)
 
 #define PARAMETERS                                                                                 \
     TC_IMAGES_PARAMETERS(src), tc_integral_plan plan, TC_GLOBAL const tc_integral_tiling *tilings, \
