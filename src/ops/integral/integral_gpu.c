@@ -59,7 +59,7 @@ static tc_integral_tiling tile_image(const tiled_batch *batch, int64_t width, in
     const int64_t strips =
         1 + TC_CEIL_DIV(TC_MAX(columns - batch->threads, 0), batch->plan.strip_columns);
     const int64_t steps = TC_MAX(TC_CEIL_DIV(height, TC_STEP_ROWS), 1);
-    const bool uncut = strips == 1 && (double)steps <= UNCUT_STEPS + share / 2;
+    const bool uncut = strips == 1 && (double)steps <= UNCUT_STEPS + 2 * share;
     const int64_t band_steps =
         uncut ? steps : TC_CEIL_DIV(steps, strips > 1 ? TC_MAX_BANDS : MAX_BANDS_OF_ONE_STRIP);
     const int64_t bands = TC_CEIL_DIV(steps, band_steps);
