@@ -191,8 +191,8 @@ tc_status tc_integral_on_gpu(const tc_call *call, const tc_integral_job *job)
         .slices = TC_CEIL_DIV((int64_t)first->channels, TC_SLICE_CHANNELS),
         .sum_bytes = job->sum_type == TC_U32 ? 4 : 8,
     };
-    batch.plan.by_slice_channels = tc_divisor_of((tc_u32)batch.plan.slice_channels);
     TC_TRY(tile_batch(call, &batch));
+    batch.plan.by_slice_channels = tc_divisor_of((tc_u32)batch.plan.slice_channels);
     TC_TRY(launch_kernels(call, &batch, &src, &dst));
     return tc_gpu_deliver_images(call->gpu, &dst, job->dst);
 }
