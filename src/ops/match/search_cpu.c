@@ -109,11 +109,11 @@ static inline int64_t query_in(const query_block *block, int slot)
     return TC_MIN(block->queries.begin + slot, block->queries.end - 1);
 }
 
-/* Each panel holds the negated first value of its queries, then their second, and so on. */
+/* The negated first values of the queries, then their second, and so on. They lie together, as a
+ * stride would leave most sets of the first cache unused. */
 static inline float *packed_queries(const query_block *block, int first_slot)
 {
-    const int lane = first_slot % PANEL_QUERIES;
-    return block->panels + (size_t)(first_slot - lane) * block->search->query->length + lane;
+    return block->panels + (size_t)first_slot * block->search->query->length;
 }
 
 static void pack_queries(const query_block *block, int first_slot)
@@ -133,23 +133,28 @@ static void pack_queries(const query_block *block, int first_slot)
         TC_UNROLL
         for (int i = 0; i < TC_LANES_32; i++)
             if (k + i < query->length)
-                tc_vstore_f32(packed + (k + i) * PANEL_QUERIES, -square[i]);
+                tc_vstore_f32(packed + (k + i) * TC_LANES_32, -square[i]);
+    }
+}
+
+TC_INLINE void add_squares(const float *packed, const float *train, ptrdiff_t count, tc_vf32 *sums)
+{
+    TC_UNROLL
+    for (ptrdiff_t i = 0; i < TC_PARTIAL_SUMS; i++) {
+        if (i == count)
+            break;
+        const tc_vf32 difference = tc_vload_f32(packed + i * TC_LANES_32) + train[i];
+        sums[i] += difference * difference;
     }
 }
 
 TC_INLINE tc_vf32 squared_distances(const float *packed, const float *train, int length)
 {
     tc_vf32 sums[TC_PARTIAL_SUMS] = {0};
-    for (ptrdiff_t k = 0; k < length; k += TC_PARTIAL_SUMS) {
-        TC_UNROLL
-        for (int i = 0; i < TC_PARTIAL_SUMS; i++) {
-            if (k + i == length)
-                break;
-            const tc_vf32 difference =
-                tc_vload_f32(packed + (k + i) * PANEL_QUERIES) + train[k + i];
-            sums[i] += difference * difference;
-        }
-    }
+    ptrdiff_t k = 0;
+    for (; k + TC_PARTIAL_SUMS <= length; k += TC_PARTIAL_SUMS)
+        add_squares(packed + k * TC_LANES_32, train + k, TC_PARTIAL_SUMS, sums);
+    add_squares(packed + k * TC_LANES_32, train + k, length - k, sums);
     return TC_TOTAL_OF(sums);
 }
 
@@ -211,11 +216,12 @@ TC_INLINE tile score_tile(const tc_search *search, const float *panel, int vecto
         for (int v = 0; v < vectors; v++)
             sums.scores[row][v] = tc_vsplat_f32(search->train_biases[train]);
     }
-    for (ptrdiff_t k = 0; k < search->train->length; k++, panel += PANEL_QUERIES) {
+    const ptrdiff_t length = search->train->length;
+    for (ptrdiff_t k = 0; k < length; k++, panel += TC_LANES_32) {
         tc_vf32 queries[PANEL_VECTORS];
         TC_UNROLL
         for (int v = 0; v < vectors; v++)
-            queries[v] = tc_vload_f32(panel + v * TC_LANES_32);
+            queries[v] = tc_vload_f32(panel + v * length * TC_LANES_32);
         TC_UNROLL
         for (int row = 0; row < TILE_TRAINS; row++) {
             const tc_vf32 value = tc_vsplat_f32(rows[row][k]);
