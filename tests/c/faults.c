@@ -117,6 +117,16 @@ static intptr_t forward(const watched *function, PARAMETERS)
     DEFINE_WATCHER(name, sizeof(result) == sizeof(void *), COUNT_OF(__VA_ARGS__))
 TC_CUDA_FUNCTIONS(CUDA_WATCHER)
 TC_OPENCL_FUNCTIONS(OPENCL_WATCHER)
+DEFINE_WATCHER(clCreateBufferNV, true, 6)
+
+/* That is the only extension that the library asks for. */
+static void *find_watched_extension(void *platform, const char *name)
+{
+    void *(*find)(void *, const char *) =
+        (void *)clGetExtensionFunctionAddressForPlatform_watched.real;
+    clCreateBufferNV_watched.real = find(platform, name);
+    return clCreateBufferNV_watched.real ? (void *)clCreateBufferNV_watcher : NULL;
+}
 
 static void watch(void *table_entry, watched *function, any_function *watcher)
 {
@@ -130,4 +140,5 @@ void tc_watch_drivers(void)
 #define WATCH_OPENCL(name, ...) watch(&tc_cl.name, &name##_watched, name##_watcher);
     TC_CUDA_FUNCTIONS(WATCH_CUDA)
     TC_OPENCL_FUNCTIONS(WATCH_OPENCL)
+    tc_cl.clGetExtensionFunctionAddressForPlatform = find_watched_extension;
 }

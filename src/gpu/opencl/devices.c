@@ -148,9 +148,7 @@ static tc_status inspect(tc_opencl_device *device)
         device->lacks = find_lack(device, text[VERSION], text[PROFILE], text[EXTENSIONS]);
         device->divides_exactly = query_number(device->id, TC_CL_DEVICE_SINGLE_FP_CONFIG) &
                                   TC_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-        if (strstr(text[EXTENSIONS], "cl_nv_create_buffer"))
-            device->create_located_buffer = tc_cl.clGetExtensionFunctionAddressForPlatform(
-                device->platform, "clCreateBufferNV");
+        device->locates_buffers = strstr(text[EXTENSIONS], "cl_nv_create_buffer");
     }
     for (int i = 0; i < TEXTS; i++)
         free(text[i]);

@@ -12,7 +12,7 @@ typedef struct tc_opencl_device {
     tc_gpu_traits traits;
     bool divides_exactly; /* whether division and square roots can be rounded as on the CPU */
     const char *lacks;    /* something that the kernels need, or NULL */
-    tc_clCreateBufferNV *create_located_buffer; /* NULL unless the driver has it */
+    bool locates_buffers; /* whether it has cl_nv_create_buffer */
 } tc_opencl_device;
 
 tc_status tc_opencl_count(int *count);

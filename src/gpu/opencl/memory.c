@@ -36,11 +36,14 @@ void tc_opencl_drop_spares(tc_opencl_queue *queue)
 static tc_status create_buffer(const tc_opencl_device *device, tc_memory_kind kind, tc_block *block)
 {
     /* NVIDIA's driver takes CL_MEM_ALLOC_HOST_PTR to mean a second copy, on the host. */
-    if (kind == TC_OUTBOX_MEMORY && device->create_located_buffer) {
+    tc_clCreateBufferNV *create_located =
+        kind == TC_OUTBOX_MEMORY && device->locates_buffers
+            ? tc_cl.clGetExtensionFunctionAddressForPlatform(device->platform, "clCreateBufferNV")
+            : NULL;
+    if (create_located) {
         int error = 0;
-        block->handle =
-            device->create_located_buffer(device->context, TC_CL_MEM_READ_WRITE,
-                                          TC_CL_MEM_LOCATION_HOST_NV, block->bytes, NULL, &error);
+        block->handle = create_located(device->context, TC_CL_MEM_READ_WRITE,
+                                       TC_CL_MEM_LOCATION_HOST_NV, block->bytes, NULL, &error);
         return tc_opencl_status(error, "clCreateBufferNV");
     }
     const bool on_host = kind == TC_PINNED_MEMORY || kind == TC_OUTBOX_MEMORY;
