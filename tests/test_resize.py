@@ -131,6 +131,22 @@ def test_a_large_copy_is_exact_and_writes_only_the_window(device, left):
     assert not frame[:, :left].any()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("cell", [(2, 2), (2, 1), (3, 3), (4, 3)])
+def test_narrow_cells_of_floats_do_not_depend_on_their_row(device, dtype, channels, cell):
+    if dtype == "float64":
+        skip_without_fp64(device)
+    image = noise((3 * cell[1], 37 * cell[0], channels), dtype)
+    image[: cell[1], : cell[0]] = 0.1
+    result = resize(embedded(image, device), 37, 3, device)
+    assert_means(result, image)
+    assert (result[0, 0] == image[0, 0]).all()
+    if device.startswith("cpu"):
+        columns = [resize(part, 1, 3, device) for part in np.split(image, 37, axis=1)]
+        np.testing.assert_array_equal(result, np.hstack(columns))
+
+
 def test_factors_ignore_trailing_pixels(device):
     row = np.array([[10, 20, 30, 40, 250]], np.uint8)
     assert tercel.resize_area(row, fx=0.5, fy=1, device=device).tolist() == [[15, 35]]

@@ -1,8 +1,8 @@
-/* Picking bytes of a row by numbers that are known only at run time. SSE2 cannot. */
+/* Picking bytes and words of a row by numbers that are known only at run time. SSE2 cannot. */
 #ifndef TC_CPU_LOOKUP_H
 #define TC_CPU_LOOKUP_H
 
-#include "cpu/vector.h"
+#include "cpu/shuffle.h"
 
 #define TC_HAS_LOOKUP (TC_X86_LEVEL != 1)
 /* Each part of a vector is picked from one or more windows of its own length, side by side. */
@@ -41,6 +41,20 @@ TC_INLINE tc_vu8 tc_vlook_up(const char *row, size_t bytes, const int *offsets, 
     return windows == 1
                ? vqtbl1q_u8(tc_vload_u8(row), places)
                : vqtbl2q_u8((uint8x16x2_t){{tc_vload_u8(row), tc_vload_u8(row + 16)}}, places);
+#endif
+}
+
+/* Lane i is lane places[i] of `low` followed by `high`, counted modulo their length. */
+TC_INLINE tc_vu32 tc_vlook_up_words(tc_vu32 low, tc_vu32 high, tc_vs32 places)
+{
+#if TC_X86_LEVEL == 3
+    return (tc_vu32)_mm512_permutex2var_epi32((__m512i)low, (__m512i)places, (__m512i)high);
+#elif TC_X86_LEVEL == 2
+    return (tc_vu32)_mm256_blendv_ps(_mm256_permutevar8x32_ps((__m256)low, (__m256i)places),
+                                     _mm256_permutevar8x32_ps((__m256)high, (__m256i)places),
+                                     (__m256)((tc_vu32)places << 28));
+#else
+    return tc_vshuffle_u32(low, high, places & (2 * TC_LANES_32 - 1));
 #endif
 }
 

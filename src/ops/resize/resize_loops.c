@@ -1,6 +1,7 @@
 /* Compiled once for each pixel type. Bands serve any task; the others are quicker where they apply.
  */
 #include "ops/resize/resize_bands.h"
+#include "ops/resize/resize_float_cells.h"
 #include "ops/resize/resize_grey_cells.h"
 #include "ops/resize/resize_halves.h"
 #include "ops/resize/resize_pairs.h"
@@ -40,6 +41,8 @@ static void sum_pieces(const tc_resize_task *task, void *scratch)
         copy_rows(task);
     else if (TC_PIXEL_BYTES == 1 && can_halve(task))
         halve(task);
+    else if (has_float_cells(task))
+        make_float_cells(task);
     else if (has_grey_cells(task))
         make_grey_cells(task);
     else if (make_pairs(task, scratch))

@@ -1,0 +1,64 @@
+/* Narrow whole cells of floats are summed in registers: two vectors down, and then across by
+ * shuffling those. The order of the sums is that of the bands, and so are the results. */
+#ifndef TC_OPS_RESIZE_FLOAT_CELLS_H
+#define TC_OPS_RESIZE_FLOAT_CELLS_H
+
+#include "cpu/lookup.h"
+#include "ops/resize/resize_vectors.h"
+
+#define MOST_FLOAT_TAPS 4
+#define FLOAT_OUTPUT_LOOKAHEAD_BYTES 2048
+
+static bool has_float_cells(const tc_resize_task *task)
+{
+    const int64_t cell_values = (int64_t)task->plan.x.step * task->src.channels;
+    return TC_PIXEL_IS_FLOAT && TC_X86_LEVEL >= 2 && is_whole(task->plan.x, MOST_FLOAT_TAPS) &&
+           is_whole(task->plan.y, MOST_FLOAT_TAPS) && task->plan.x.step > 1 &&
+           cell_values <= 2 * LANES && cell_values * task->width >= 2 * LANES;
+}
+
+TC_INLINE tc_vu32 sum_floats_down(const char *top, ptrdiff_t stride, tc_taps taps)
+{
+    running_sums sums = start_sums((reals)tc_vload_u32(top), taps.head);
+    for (int row = 1; row < taps.count; row++)
+        add_taps(&sums, (reals)tc_vload_u32(top + row * stride), taps.middle);
+    return (tc_vu32)sums_of(sums);
+}
+
+static void make_float_cells(const tc_resize_task *task)
+{
+    const tc_taps across = tc_taps_of(task->plan.x, tc_cell_at(task->plan.x, 0));
+    const tc_taps down = tc_taps_of(task->plan.y, tc_cell_at(task->plan.y, 0));
+    const int pixel_bytes = task->src.channels * TC_PIXEL_BYTES, pixel_words = pixel_bytes / 4;
+    const int step = 2 * TC_VECTOR_BYTES / (across.count * pixel_bytes) * pixel_bytes;
+    const tc_vs32 word = tc_viota_s32();
+    const tc_vs32 first_taps = word + word / pixel_words * pixel_words * (across.count - 1);
+    const ptrdiff_t bytes = (ptrdiff_t)task->width * pixel_bytes, stride = task->src.stride;
+    const ptrdiff_t first = (ptrdiff_t)task->x * pixel_bytes;
+    const ptrdiff_t last_load = bytes * across.count - 2 * (ptrdiff_t)TC_VECTOR_BYTES;
+    const cell_lead lead = lead_cells(task, down.count, 2 * TC_VECTOR_BYTES);
+    for (int64_t y = task->y; y < task->y + task->height; y++) {
+        const char *src = (const char *)tc_row(&task->src, y * down.count) + first * across.count;
+        char *dst = (char *)tc_row(&task->dst, y) + first;
+        for (ptrdiff_t at = 0; at < bytes; at += step) {
+            /* The last loads begin early, and so end with the row. */
+            const ptrdiff_t start = TC_MIN(at * across.count, last_load);
+            prefetch_cells(lead, src, start);
+            tc_prefetch(dst, at + FLOAT_OUTPUT_LOOKAHEAD_BYTES);
+            const tc_vu32 low = sum_floats_down(src + start, stride, down);
+            const tc_vu32 high = sum_floats_down(src + start + TC_VECTOR_BYTES, stride, down);
+            tc_vs32 taps = first_taps + (int)((at * across.count - start) / 4);
+            running_sums sums = start_sums((reals)tc_vlook_up_words(low, high, taps), across.head);
+            for (int tap = 1; tap < across.count; tap++)
+                add_taps(&sums, (reals)tc_vlook_up_words(low, high, taps += pixel_words),
+                         across.middle);
+            /* Lanes past the step mean nothing, and the next one overwrites them. */
+            if (at + TC_VECTOR_BYTES <= bytes)
+                tc_vstore_u8(dst + at, (tc_vu8)sums_of(sums));
+            else
+                tc_vstore_first_u8(dst + at, (tc_vu8)sums_of(sums), (size_t)(bytes - at));
+        }
+    }
+}
+
+#endif
