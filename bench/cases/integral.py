@@ -21,7 +21,9 @@ RECORDED = {
 
 
 def _opencv(_: str, image: Any) -> Callable[[], Any]:
-    return partial(cv2.integral, image, cv2.integral(image))
+    """Where 32-bit sums could wrap, cv2 has only doubles to give the right answer in."""
+    depth = cv2.CV_64F if image.shape[0] * image.shape[1] * 255 >= 2**31 else -1
+    return partial(cv2.integral, image, cv2.integral(image, None, depth), depth)
 
 
 def _cumulative_sums(_: str, image: Any) -> Callable[[], Any]:
