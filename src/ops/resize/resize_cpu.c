@@ -52,7 +52,8 @@ static void cut_image(resizer *self, size_t image, double task_bytes, image_cut 
 
     const int64_t width = tc_piece_count(plan->x), height = tc_piece_count(plan->y);
     cut->strips = cut->runs = 1, cut->strip_width = width, cut->run_height = height;
-    if (TC_MAX(src->width, width) * src->channels > STRIP_VALUES || plan->x.pieces > 1) {
+    const bool is_wide = TC_MAX(src->width, width) * src->channels > STRIP_VALUES;
+    if ((is_wide && !tc_only_copies(plan)) || plan->x.pieces > 1) {
         const double widest = STRIP_VALUES / fmax(tc_piece_pitch(plan->x), 1) / src->channels;
         cut->strips = TC_CEIL_DIV(width, TC_MAX((int64_t)widest, 1));
         cut->strip_width = TC_CEIL_DIV(width, cut->strips);
@@ -79,7 +80,7 @@ static tc_status cut_batch(tc_cpu *cpu, resizer *self, double task_bytes)
         cut_image(self, i, task_bytes, cut);
         cut->plan.first_piece = self->piece_sum_count;
         self->piece_sum_count += tc_piece_sums(&cut->plan, channels);
-        const int64_t width = cut->strip_width;
+        const int64_t width = tc_only_copies(&cut->plan) ? 1 : cut->strip_width;
         const size_t bytes =
             self->loops->scratch_bytes((size_t)(tc_piece_span(cut->plan.x, width) * channels),
                                        (size_t)(width * channels), (size_t)cut->plan.x.piece_taps);

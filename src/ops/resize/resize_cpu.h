@@ -7,6 +7,12 @@
 /* Rectangles begin at multiples of this many rows: the lanes of the widest vector. */
 #define TC_RESIZE_BAND_ROWS 16
 
+/* Such a plan needs no strips and no scratch. */
+static inline bool tc_only_copies(const tc_resize_plan *plan)
+{
+    return plan->x.step == plan->x.unit && plan->y.step == plan->y.unit;
+}
+
 typedef struct tc_resize_task {
     tc_resize_plan plan;
     tc_image src, dst;

@@ -11,11 +11,6 @@
 #define LEAST_STREAMED_IMAGE (16 << 20)
 #define LEAST_STREAMED_RUN 2048
 
-static bool copies(tc_resize_axis axis)
-{
-    return axis.step == axis.unit;
-}
-
 static void copy_rows(const tc_resize_task *task)
 {
     const int64_t pixel_bytes = (int64_t)task->src.channels * TC_PIXEL_BYTES;
@@ -37,7 +32,7 @@ static void copy_rows(const tc_resize_task *task)
 
 static void sum_pieces(const tc_resize_task *task, void *scratch)
 {
-    if (copies(task->plan.x) && copies(task->plan.y))
+    if (tc_only_copies(&task->plan))
         copy_rows(task);
     else if (TC_PIXEL_BYTES == 1 && can_halve(task))
         halve(task);
