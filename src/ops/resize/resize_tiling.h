@@ -212,9 +212,12 @@ TC_INLINE void start_few_taps(tc_tiling_terms terms, tc_resize_tiling *tiling)
 {
     const int channels = terms.plan.channels;
     const tc_u32 values = (tc_u32)(tiling->plan.x.cells * channels);
-    tiling->width =
-        (tc_s32)TC_ROUND_UP(TC_MIN(values, TC_RESIZE_THREADS), TC_RUN_VALUES(terms.value_bytes));
-    tiling->across = (tc_s32)TC_CEIL_DIV(values, TC_RESIZE_THREADS);
+    /* Tiles are half as wide if a short row would leave most of its last one empty. */
+    const bool halves = values > TC_RESIZE_THREADS && values < 4 * TC_RESIZE_THREADS &&
+                        (values - 1) % TC_RESIZE_THREADS < TC_RESIZE_THREADS / 2;
+    const tc_u32 widest = TC_RESIZE_THREADS >> halves;
+    tiling->width = (tc_s32)TC_ROUND_UP(TC_MIN(values, widest), TC_RUN_VALUES(terms.value_bytes));
+    tiling->across = (tc_s32)TC_CEIL_DIV(values, widest);
     tiling->per_values = TC_SMALL_RECIPROCAL((tc_u32)tiling->width);
     if (channels < TC_RESIZE_THREADS)
         tiling->chunks = chunks_under(terms, tiling->plan.x, TC_CEIL_DIV(tiling->width, channels));
