@@ -1,4 +1,4 @@
-/* Copying into memory that a device will read. */
+/* Copying into memory that a device will read, or more than the caches hold. */
 #ifndef TC_CORE_STREAM_COPY_H
 #define TC_CORE_STREAM_COPY_H
 

@@ -549,28 +549,6 @@ TC_INLINE double tc_vsum_f64(tc_vf64 v)
 #endif
 }
 
-/* memcpy for more than the caches hold: where it can, it writes whole lines without reading them
- * first. tc_finish_streaming must follow, before another thread may read them. */
-TC_INLINE void tc_stream_bytes(char *to, const char *from, size_t bytes)
-{
-#if TC_X86_LEVEL
-    const size_t head = TC_MIN(-(uintptr_t)to % 64, bytes), end = bytes - (bytes - head) % 64;
-    memcpy(to, from, head);
-    for (size_t at = head; at < end; at += TC_VECTOR_BYTES)
-        TC_X86(stream_ps)((float *)(void *)(to + at), tc_vload_f32(from + at));
-    memcpy(to + end, from + end, bytes - end);
-#else
-    memcpy(to, from, bytes);
-#endif
-}
-
-TC_INLINE void tc_finish_streaming(void)
-{
-#if TC_X86_LEVEL
-    _mm_sfence();
-#endif
-}
-
 /* Start to fetch the cache line `ahead` bytes on, which may be outside any image: into the first
  * level, or for a line that is not needed soon into the second. */
 TC_INLINE void tc_prefetch(const void *from, ptrdiff_t ahead)

@@ -128,10 +128,10 @@ tc_status tc_gpu_gather(tc_gpu *gpu, const tc_image *src, int64_t pixel_step, in
 
 typedef struct tc_launch {
     const tc_program *program;
-    const char *variant,
-        *kernel;       /* constants, known by their addresses; NULL is the "plain" variant */
-    int64_t groups[3]; /* a y or z of 0 means 1; an x of 0 launches nothing */
-    int threads;       /* in a group, as in the kernel's TC_KERNEL */
+    /* Both are constants, known by their addresses. A NULL variant is "plain". */
+    const char *variant, *kernel;
+    int64_t groups[3];           /* a y or z of 0 means 1; an x of 0 launches nothing */
+    int threads;                 /* in a group, as in the kernel's TC_KERNEL */
     size_t dynamic_shared_bytes; /* not 0 exactly if it has TC_DYNAMIC_SHARED_PARAMETER */
     /* It may start before the previous kernel ends, and so calls tc_await_previous_kernel before
      * it touches device memory. This hides most of the gap between launches. */

@@ -1,5 +1,6 @@
 /* Compiled once for each pixel type. Bands serve any task; the others are quicker where they apply.
  */
+#include "core/stream_copy.h"
 #include "ops/resize/resize_bands.h"
 #include "ops/resize/resize_float_cells.h"
 #include "ops/resize/resize_grey_cells.h"
@@ -22,12 +23,12 @@ static void copy_rows(const tc_resize_task *task)
         char *to = (char *)tc_row(&task->dst, y) + at;
         const char *from = (const char *)tc_row(&task->src, y) + at;
         if (streams)
-            tc_stream_bytes(to, from, (size_t)(bytes * rows));
+            tc_stream_copy(to, from, (size_t)(bytes * rows));
         else
             memcpy(to, from, (size_t)(bytes * rows));
     }
     if (streams)
-        tc_finish_streaming();
+        tc_finish_stream_copies();
 }
 
 static void sum_pieces(const tc_resize_task *task, void *scratch)
