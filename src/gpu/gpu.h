@@ -19,10 +19,11 @@ typedef struct tc_gpu_traits {
     int max_group;          /* TC_MAX_GROUP: at least 256 */
     int max_shared;         /* TC_MAX_SHARED: bytes that a kernel may declare; at least 32 KB */
     int max_dynamic_shared; /* declared and dynamic bytes together */
-    int ptx;        /* TC_PTX: NVIDIA's instruction set (75, 80, 90) on either driver, or 0 */
-    bool fp64;      /* TC_HAS_FP64 */
-    bool atomics64; /* TC_HAS_ATOMICS64 */
-    bool handoff;   /* TC_HAS_HANDOFF: whether a launch's groups see each other's posts */
+    int ptx;         /* TC_PTX: NVIDIA's instruction set (75, 80, 90) on either driver, or 0 */
+    bool fp64;       /* TC_HAS_FP64 */
+    bool quick_fp64; /* at half the rate of single precision; kernels are told by an argument */
+    bool atomics64;  /* TC_HAS_ATOMICS64 */
+    bool handoff;    /* TC_HAS_HANDOFF: whether a launch's groups see each other's posts */
 } tc_gpu_traits;
 
 const tc_gpu_traits *tc_gpu_traits_of(const tc_gpu *gpu);

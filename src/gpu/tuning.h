@@ -8,4 +8,10 @@
  * cautious values for any other name. */
 void tc_apply_tuning(const char *name, tc_gpu_traits *traits);
 
+/* For a compute capability, such as 90. Cards that share machine code or PTX differ in this. */
+static inline bool tc_nvidia_has_quick_fp64(int capability)
+{
+    return capability == 80 || capability == 90 || capability == 100;
+}
+
 #endif

@@ -22,6 +22,8 @@ tc_try_dialect(TC_BUFFER_PARAMETERS(words), TC_BUFFER_PARAMETERS(results),
     *out++ = (tc_u32)(tc_group_sum_u64(exchange, word) >> 8);
     *out++ = tc_group_scan_u32(exchange, word, &total);
     *out++ = total;
+    const tc_s64 step = (tc_s32)word;
+    *out++ = (tc_u32)(tc_add_as_doubles(TC_EVEN_DOUBLES / 2 >> word % 21, step) >> word % 23);
     mirror[tc_thread()] = TC_MAKE4(tc_u32x4, 0, 0, 0, word);
     tc_barrier();
     *out = mirror[THREADS - 1 - tc_thread()].w;

@@ -3,7 +3,7 @@
 
 extern const tc_program tc_dialect_test_program;
 
-enum { THREADS = 64, WARP = 32, RESULTS = 10 };
+enum { THREADS = 64, WARP = 32, RESULTS = 11 };
 
 static tc_status check_thread(tc_test *t, const tc_u32 *words, int thread, const tc_u32 *got)
 {
@@ -30,6 +30,7 @@ static tc_status check_thread(tc_test *t, const tc_u32 *words, int thread, const
         (tc_u32)(sum >> 8),
         scan,
         (tc_u32)sum,
+        (tc_u32)(((INT64_C(1) << (52 - word % 21)) + (tc_s32)word) >> word % 23),
         words[THREADS - 1 - thread],
     };
     for (int i = 0; i < RESULTS; i++)

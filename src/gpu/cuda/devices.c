@@ -125,6 +125,7 @@ static tc_status set_up(tc_cuda_device *device)
         .max_dynamic_shared =
             attribute(device, TC_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
         .fp64 = true,
+        .quick_fp64 = tc_nvidia_has_quick_fp64(capability(device)),
         .atomics64 = true,
     };
     tc_apply_tuning("nvidia", &traits);

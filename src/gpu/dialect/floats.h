@@ -35,6 +35,25 @@ TC_INLINE void tc_store_streaming(TC_GLOBAL tc_f32x4 *to, tc_f32x4 values)
 #endif
 }
 
+/* Whole numbers from 0 up to this are spaced as evenly as the doubles that have their bits. So one
+ * addition of doubles can stand for two of words, which pays on a device with quick_fp64. */
+#define TC_EVEN_DOUBLES ((tc_s64)1 << 53)
+
+/* value + step, where the step, the value and the sum are each smaller than TC_EVEN_DOUBLES, and
+ * only the step may be negative. */
+TC_INLINE tc_s64 tc_add_as_doubles(tc_s64 value, tc_s64 step)
+{
+#if TC_PTX
+    const tc_u64 signed_magnitude = step < 0 ? (tc_u64)-step | (tc_u64)1 << 63 : (tc_u64)step;
+    __asm__("{ .reg .f64 v, s; mov.b64 v, %0; mov.b64 s, %1; add.rn.f64 v, v, s; mov.b64 %0, v; }"
+            : "+l"(value)
+            : "l"(signed_magnitude));
+    return value;
+#else
+    return value + step;
+#endif
+}
+
 /* a + b, clamped to [0, 1]. */
 TC_INLINE float tc_add_saturated(float a, float b)
 {

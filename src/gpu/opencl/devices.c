@@ -78,13 +78,18 @@ static const char *tuning_name(void *id, bool is_gpu)
     }
 }
 
-/* The instruction set that inline PTX may use: one of the levels that the CUDA build has. */
-static int ptx_level(void *id, const char *extensions)
+/* 0 unless the device is NVIDIA's, and takes inline PTX. */
+static int ptx_capability(void *id, const char *extensions)
 {
     if (!strstr(extensions, "cl_nv_compiler_options") || !allowed("ptx"))
         return 0;
-    const uint64_t capability = 10 * query_number(id, TC_CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
-                                query_number(id, TC_CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+    return (int)(10 * query_number(id, TC_CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                 query_number(id, TC_CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+}
+
+/* The instruction set that inline PTX may use: one of the levels that the CUDA build has. */
+static int ptx_level(int capability)
+{
     return capability >= 90 ? 90 : capability >= 80 ? 80 : capability >= 75 ? 75 : 0;
 }
 
@@ -94,12 +99,14 @@ static tc_gpu_traits find_traits(const tc_opencl_device *device, const char *ext
     const bool large = allowed("large-groups");
     const uint64_t group = query_group_limit(id);
     const uint64_t shared = query_number(id, TC_CL_DEVICE_LOCAL_MEM_SIZE);
+    const int capability = ptx_capability(id, extensions);
     tc_gpu_traits traits = {
         .compute_units = device->info.compute_units,
         .max_group = (int)TC_MIN(group, large ? MOST_GROUP : LEAST_GROUP),
         .max_shared = (int)TC_MIN(shared, large ? MOST_SHARED : LEAST_SHARED),
-        .ptx = ptx_level(id, extensions),
+        .ptx = ptx_level(capability),
         .fp64 = strstr(extensions, "cl_khr_fp64") && allowed("fp64"),
+        .quick_fp64 = tc_nvidia_has_quick_fp64(capability) && allowed("fp64"),
         .atomics64 = strstr(extensions, "cl_khr_int64_base_atomics") &&
                      strstr(extensions, "cl_khr_int64_extended_atomics") && allowed("atomics64"),
     };

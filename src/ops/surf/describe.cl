@@ -48,12 +48,21 @@ typedef struct assignment {
     tc_u32 number; /* among the pieces of that class */
 } assignment;
 
-TC_INLINE assignment take_piece(tc_exchange exchange, TC_GLOBAL tc_surf_tally *tally,
+/* The first `dealt` groups start with the pieces of their own numbers; the rest are queued for. */
+TC_INLINE tc_u32 take_piece(tc_exchange exchange, TC_GLOBAL tc_surf_tally *tally, tc_u32 dealt,
+                            bool is_dealt)
+{
+    const tc_u32 taken =
+        tc_thread() == 0 && !is_dealt ? tc_atomic_add(&tally->pieces_taken, 1u) : 0;
+    const tc_u32 queued = dealt + tc_warp_sum_u32(exchange, taken);
+    return is_dealt ? tc_group_x() : queued;
+}
+
+TC_INLINE assignment find_piece(tc_u32 taken, TC_GLOBAL const tc_surf_tally *tally,
                                 const tc_surf_cuts *cuts)
 {
-    const tc_u32 taken = tc_thread() == 0 ? tc_atomic_add(&tally->pieces_taken, 1u) : 0;
     assignment next = {TC_SURF_WINDOW_CLASSES - 1, cuts->of_class[TC_SURF_WINDOW_CLASSES - 1],
-                       tc_warp_sum_u32(exchange, taken)};
+                       taken};
     TC_UNROLL
     for (int number = TC_SURF_WINDOW_CLASSES - 1; number >= 0; number--) {
         const tc_surf_cut cut = cuts->of_class[number];
@@ -71,14 +80,16 @@ TC_KERNEL_FITTING(TC_SURF_DESCRIBE_THREADS, TC_SURF_DESCRIBE_GROUPS)
 tc_surf_describe(TC_IMAGES_PARAMETERS(tables), TC_GLOBAL tc_surf_tally *tally,
                  TC_GLOBAL const tc_surf_found *found, TC_GLOBAL const tc_surf_errand *errands,
                  tc_u32 capacity, tc_surf_cuts cuts, tc_u32 upright, tc_u32 extended,
-                 TC_GLOBAL tc_surf_patch *patches, TC_BUFFER_PARAMETERS(descriptors))
+                 tc_u32 quick_fp64, tc_u32 dealt, TC_GLOBAL tc_surf_patch *patches,
+                 TC_BUFFER_PARAMETERS(descriptors))
 {
     TC_SHARED window_memory shared;
     TC_EXCHANGE(exchange, TC_SURF_DESCRIBE_THREADS);
     tc_await_previous_kernel();
     TC_LOCAL window_memory *memory = (TC_LOCAL window_memory *)tc_uniform_address(&shared);
-    for (;;) {
-        const assignment next = take_piece(exchange, tally, &cuts);
+    tc_u32 taken = take_piece(exchange, tally, dealt, (tc_u32)tc_group_x() < dealt);
+    for (;; taken = take_piece(exchange, tally, dealt, false)) {
+        const assignment next = find_piece(taken, tally, &cuts);
         if (next.window_class < 0)
             return;
         const bool is_whole = next.window_class < TC_SURF_WHOLE_CLASSES;
@@ -91,7 +102,7 @@ tc_surf_describe(TC_IMAGES_PARAMETERS(tables), TC_GLOBAL tc_surf_tally *tally,
         const piece all = {0, TC_SURF_PATCH, 0, TC_SURF_PATCH};
         const piece cells =
             is_whole ? all : piece_of(next.cut, frame.side, (int)(next.number - index * pieces));
-        make_piece(memory, exchange, table, frame, cells);
+        make_piece(memory, exchange, table, frame, cells, quick_fp64);
         if (!is_whole)
             store_piece(patch_in(memory), cells, patches[errand.target].cells);
         store_descriptor(exchange, patch_in(memory), is_whole, extended,

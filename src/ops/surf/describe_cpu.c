@@ -40,6 +40,18 @@ static int origin_before(float first_row, float last_row, float along_row)
     return ((int)lowest - 2) & ~1; /* even, so that ties round to the same pixels */
 }
 
+/* Whether the samples of a row all have a pixel on every side. */
+static bool row_is_inside(tc_surf_table table, tc_surf_frame frame, tc_surf_position start)
+{
+    const float spare = 1; /* for rounding */
+    const tc_surf_position end = {start.x + (float)frame.side * frame.cosine,
+                                  start.y + (float)frame.side * frame.sine};
+    return TC_MIN(start.x, end.x) >= spare &&
+           TC_MAX(start.x, end.x) < (float)(table.width - 1) - spare &&
+           TC_MIN(start.y, end.y) >= spare &&
+           TC_MAX(start.y, end.y) < (float)(table.height - 1) - spare;
+}
+
 /* Takes the next `rows` rows from `start`. Spare lanes repeat the last. */
 static row_bundle next_rows(tc_surf_table table, tc_surf_frame frame, tc_surf_position *start,
                             int rows)
@@ -59,8 +71,7 @@ static row_bundle next_rows(tc_surf_table table, tc_surf_frame frame, tc_surf_po
     const int origin_y = origin_before(first.y, last.y, (float)frame.side * frame.sine);
     return (row_bundle){tc_vload_f32(x) - (float)origin_x, tc_vload_f32(y) - (float)origin_y,
                         origin_x, origin_y,
-                        tc_surf_run_is_inside(table, frame, first, 0, frame.side) &&
-                            tc_surf_run_is_inside(table, frame, last, 0, frame.side)};
+                        row_is_inside(table, frame, first) && row_is_inside(table, frame, last)};
 }
 
 /* Between the two pixels in the low bytes of each lane. */

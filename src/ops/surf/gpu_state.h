@@ -23,15 +23,17 @@
 
 /* A group of this many threads describes a keypoint, or averages one piece of a large window. */
 #define TC_SURF_DESCRIBE_THREADS 32
-#define TC_SURF_DESCRIBE_GROUPS 32 /* on a compute unit */
+#define TC_SURF_DESCRIBE_GROUPS 32   /* on a compute unit */
+#define TC_SURF_DESCRIBE_SHARED 6400 /* bytes that one takes, with what drivers add */
 
 /* Windows are classed by their side. Those of the first classes are taken whole, and the others are
  * large. The smallest come last, so that the groups finish at about the same time. */
-#define TC_SURF_WINDOW_CLASSES 7
-#define TC_SURF_WHOLE_CLASSES 2
+#define TC_SURF_WINDOW_CLASSES 9
+#define TC_SURF_WHOLE_CLASSES 4
 
 /* The last class also takes all larger windows. */
-TC_CONSTANT int tc_surf_class_sides[TC_SURF_WINDOW_CLASSES] = {64, 128, 189, 264, 399, 665, 1995};
+TC_CONSTANT int tc_surf_class_sides[TC_SURF_WINDOW_CLASSES] = {48,  64,  96,  128, 189,
+                                                               264, 399, 665, 1995};
 
 TC_INLINE int tc_surf_window_class_of(float size)
 {

@@ -2,6 +2,7 @@
  * along a row of the window and averages it into cells, and then averages a column of those. All
  * threads take the same branches, and spare ones repeat the work of others. */
 #include "ops/surf/gpu_state.h"
+#include "ops/surf/inner_cells.cl"
 #include "ops/surf/patch_math.h"
 #include "ops/surf/sample.cl"
 
@@ -73,20 +74,38 @@ TC_INLINE void add_run(tc_surf_averager *averager, const float *values, float bi
     tc_surf_next_run(averager, RUN);
 }
 
-/* `is_inside` is a constant, so that rows within the image get a loop that tests nothing. */
-TC_INLINE void average_row(TC_LOCAL window_memory *memory, tc_surf_table table, row_walk walk,
-                           int side, piece cells, bool is_inside)
+/* Carries a row's average on, until the cells before `end` are finished. */
+TC_INLINE void average_up_to(int end, TC_LOCAL window_memory *memory, tc_surf_averager *averager,
+                             tc_surf_table table, row_walk *walk, int side, walk_kind kind)
 {
     const cell_store store = {false, memory->rows + tc_thread() * PADDED_CELLS + 1, 0, {0, 0}};
     const float weight = memory->shares[TC_SURF_PATCH].own;
-    tc_surf_averager averager = tc_surf_averager_from(side, cells.left);
     TC_NO_UNROLL
     do {
         float values[RUN];
         TC_UNROLL
         for (int i = 0; i < RUN; i++)
-            values[i] = next_sample(table, &walk, is_inside);
-        add_run(&averager, values, SAMPLE_BIAS, side, weight, memory->shares, store);
+            values[i] = next_sample(table, walk, kind);
+        add_run(averager, values, SAMPLE_BIAS, side, weight, memory->shares, store);
+    } while (averager->cell < end);
+}
+
+TC_INLINE void average_row(TC_LOCAL window_memory *memory, tc_surf_table table, row_walk walk,
+                           int side, piece cells, inner_cells inner, bool quick_fp64)
+{
+    tc_surf_averager averager = tc_surf_averager_from(side, cells.left);
+    const int inner_end = TC_MIN(inner.end, cells.right);
+    TC_NO_UNROLL
+    do {
+        if (averager.cell < inner.first || averager.cell >= inner_end) {
+            const bool enters = averager.cell < inner.first && inner.first < inner_end;
+            average_up_to(enters ? inner.first : cells.right, memory, &averager, table, &walk, side,
+                          WALK_ANYWHERE);
+        } else if (quick_fp64 && can_walk_on_doubles(table)) {
+            average_up_to(inner_end, memory, &averager, table, &walk, side, WALK_INSIDE_ON_DOUBLES);
+        } else {
+            average_up_to(inner_end, memory, &averager, table, &walk, side, WALK_INSIDE);
+        }
     } while (averager.cell < cells.right);
 }
 
@@ -109,11 +128,10 @@ TC_INLINE void average_column(TC_LOCAL window_memory *memory, tc_surf_averager *
 }
 
 TC_INLINE void average_piece(TC_LOCAL window_memory *memory, tc_exchange exchange,
-                             tc_surf_table table, tc_surf_frame frame, piece cells)
+                             tc_surf_table table, tc_surf_frame frame, piece cells, bool quick_fp64)
 {
     const int side = frame.side;
     const int first = tc_surf_first_sample(side, cells.left);
-    const int last = tc_surf_end_sample(side, cells.right) + RUN - 1;
     const int first_row = tc_surf_first_sample(side, cells.top);
     const int end_row = side < TC_SURF_PATCH || cells.top == cells.bottom
                             ? 0
@@ -127,14 +145,10 @@ TC_INLINE void average_piece(TC_LOCAL window_memory *memory, tc_exchange exchang
                                  : tc_surf_rows_down(frame, start, TC_SURF_DESCRIBE_THREADS);
         start.x = tc_shuffle_f32(exchange, start.x, TC_MIN(tc_thread(), rows - 1));
         start.y = tc_shuffle_f32(exchange, start.y, TC_MIN(tc_thread(), rows - 1));
-        const bool leaves = !tc_surf_run_is_inside(table, frame, start, first, last);
-        const bool any_leaves = tc_ballot(exchange, leaves) != 0;
+        const inner_cells inner = find_inner_cells(exchange, table, frame, start, RUN);
         const row_walk walk = start_walk(frame, start, first);
         tc_warp_barrier();
-        if (any_leaves)
-            average_row(memory, table, walk, side, cells, false);
-        else
-            average_row(memory, table, walk, side, cells, true);
+        average_row(memory, table, walk, side, cells, inner, quick_fp64);
         tc_warp_barrier();
         average_column(memory, &down, side, cells, rows, rounding);
     }
@@ -148,7 +162,7 @@ TC_INLINE void sample_window(TC_LOCAL window_memory *memory, tc_surf_table table
     TC_NO_UNROLL
     for (int i = 0; i < frame.side; i++)
         memory->rows[tc_thread() * PADDED_CELLS + i] =
-            next_sample(table, &walk, false) - SAMPLE_BIAS;
+            next_sample(table, &walk, WALK_ANYWHERE) - SAMPLE_BIAS;
 }
 
 TC_INLINE void enlarge_window(TC_LOCAL window_memory *memory, int side)
@@ -161,7 +175,7 @@ TC_INLINE void enlarge_window(TC_LOCAL window_memory *memory, int side)
 
 /* Leaves the cells in the group's patch. Barriers stay outside branches, which PoCL gets wrong. */
 TC_INLINE void make_piece(TC_LOCAL window_memory *memory, tc_exchange exchange, tc_surf_table table,
-                          tc_surf_frame frame, piece cells)
+                          tc_surf_frame frame, piece cells, bool quick_fp64)
 {
     const bool is_small = frame.side < TC_SURF_PATCH;
     if (is_small)
@@ -169,7 +183,7 @@ TC_INLINE void make_piece(TC_LOCAL window_memory *memory, tc_exchange exchange, 
     else if (tc_thread() <= TC_SURF_PATCH)
         memory->shares[tc_thread()] = tc_surf_shares_of(frame.side, tc_thread());
     tc_warp_barrier();
-    average_piece(memory, exchange, table, frame, cells);
+    average_piece(memory, exchange, table, frame, cells, quick_fp64);
     tc_warp_barrier();
     if (is_small)
         enlarge_window(memory, frame.side);

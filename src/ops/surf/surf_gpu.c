@@ -186,6 +186,14 @@ static tc_surf_cuts choose_cuts(const tc_gpu *gpu, tc_u32 keypoints)
     return cuts;
 }
 
+/* From a queue, the unit that starts first would take all the largest pieces, so the first are
+ * dealt out. But one dealt to a group that has to wait for room would start last. */
+static tc_u32 count_dealt_pieces(const tc_gpu *gpu, int64_t pieces)
+{
+    const int fitting = tc_gpu_traits_of(gpu)->max_dynamic_shared / TC_SURF_DESCRIBE_SHARED;
+    return (tc_u32)groups_to_fill(gpu, TC_MIN(fitting, TC_SURF_DESCRIBE_GROUPS), pieces);
+}
+
 static tc_status describe(tc_surf_job *job, const errand_lists *lists, tc_buffer descriptors)
 {
     tc_gpu *gpu = job->call.gpu;
@@ -194,16 +202,18 @@ static tc_status describe(tc_surf_job *job, const errand_lists *lists, tc_buffer
     TC_TRY(make_quads(job, &tables));
 
     const tc_u32 upright = job->options.upright, extended = job->options.extended;
+    const tc_u32 quick_fp64 = tc_gpu_traits_of(gpu)->quick_fp64;
     const tc_surf_cuts cuts = choose_cuts(gpu, lists->capacity);
     const tc_surf_cut largest = cuts.of_class[TC_SURF_WINDOW_CLASSES - 1];
     const int64_t pieces = lists->capacity + (int64_t)lists->large * largest.bands * largest.strips;
+    const tc_u32 dealt = count_dealt_pieces(gpu, pieces);
     const tc_launch windows =
         launch_of("tc_surf_describe", groups_to_fill(gpu, TC_SURF_DESCRIBE_GROUPS, pieces),
                   TC_SURF_DESCRIBE_THREADS);
     TC_TRY(TC_LAUNCH(gpu, &windows, TC_IMAGES(tables), TC_SCRATCH(job->tally),
                      TC_SCRATCH(job->found), TC_SCRATCH(lists->errands), TC_VALUE(lists->capacity),
-                     TC_VALUE(cuts), TC_VALUE(upright), TC_VALUE(extended),
-                     TC_SCRATCH(lists->patches), TC_BUFFER(descriptors)));
+                     TC_VALUE(cuts), TC_VALUE(upright), TC_VALUE(extended), TC_VALUE(quick_fp64),
+                     TC_VALUE(dealt), TC_SCRATCH(lists->patches), TC_BUFFER(descriptors)));
     const tc_launch patches = launch_of("tc_surf_describe_patches",
                                         groups_to_fill(gpu, TC_SURF_DESCRIBE_GROUPS, lists->large),
                                         TC_SURF_DESCRIBE_THREADS);

@@ -92,16 +92,4 @@ TC_INLINE tc_surf_position tc_surf_rows_down(tc_surf_frame frame, tc_surf_positi
     return start;
 }
 
-/* Whether the samples of a row, from column `first` to `last`, all have a pixel on every side. */
-TC_INLINE bool tc_surf_run_is_inside(tc_surf_table table, tc_surf_frame frame,
-                                     tc_surf_position start, int first, int last)
-{
-    const float spare = 1; /* for rounding */
-    const float x0 = start.x + (float)first * frame.cosine,
-                x1 = start.x + (float)last * frame.cosine;
-    const float y0 = start.y + (float)first * frame.sine, y1 = start.y + (float)last * frame.sine;
-    return TC_MIN(x0, x1) >= spare && TC_MAX(x0, x1) < (float)(table.width - 1) - spare &&
-           TC_MIN(y0, y1) >= spare && TC_MAX(y0, y1) < (float)(table.height - 1) - spare;
-}
-
 #endif
