@@ -22,8 +22,6 @@ typedef struct tc_block {
 /* A `queue` is a back end's own record of one context's use of one device. The functions below
  * `leave` are called between `enter` and `leave`, and wait only where they say so. */
 typedef struct tc_driver {
-    bool host_sees_outbox; /* at all times, and at the kernels' address */
-
     tc_status (*count)(int *count);
     tc_status (*describe)(int index, tc_device_info *info);
     /* Whether the kernels run on a device, without starting it. */
@@ -48,7 +46,7 @@ typedef struct tc_driver {
     /* A side that is on the host is pinned. */
     tc_status (*copy)(void *queue, tc_buffer src, tc_buffer dst, size_t bytes);
     tc_status (*zero)(void *queue, tc_buffer buffer, size_t bytes);
-    /* Unless host_sees_outbox: waits, and shows the host the start of an outbox until `unmap`. */
+    /* For an outbox with no `host`: waits, and shows the host its start until `unmap`. */
     tc_status (*map)(void *queue, tc_block block, size_t bytes, void **contents);
     tc_status (*unmap)(void *queue, tc_block block, void *contents);
 

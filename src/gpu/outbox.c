@@ -36,7 +36,7 @@ tc_status tc_gpu_outbox(tc_gpu *gpu, size_t bytes, tc_buffer *out)
     if (gpu->capturing || start >= OUTBOX_BYTES || bytes > OUTBOX_BYTES - start)
         return tc_gpu_scratch(gpu, bytes, 1, out);
     TC_TRY(prepare_outbox(gpu));
-    if (!gpu->driver->host_sees_outbox) { /* a handle has no parts */
+    if (!gpu->outbox.host) { /* a handle has no parts */
         *out = tc_gpu_buffer(gpu, gpu->outbox.handle);
         gpu->outbox_used = OUTBOX_BYTES;
         return TC_OK;
@@ -128,7 +128,7 @@ static tc_status empty_by_mapping(tc_gpu *gpu, size_t offset, void *dst, size_t 
 
 tc_status tc_gpu_empty_outbox(tc_gpu *gpu, tc_buffer src, void *dst, size_t bytes)
 {
-    if (!gpu->driver->host_sees_outbox)
+    if (!gpu->outbox.host)
         return empty_by_mapping(gpu, (size_t)src.offset, dst, bytes);
     const bool awaited =
         gpu->signalled_outbox == src.data || (gpu->signalled == gpu->queued && !gpu->watched_words);

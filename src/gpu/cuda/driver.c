@@ -241,7 +241,6 @@ static bool raise_signal(void *state, tc_signal signal)
 }
 
 const tc_driver tc_cuda_driver = {
-    .host_sees_outbox = true,
     .count = tc_cuda_count,
     .describe = tc_cuda_describe,
     .check_fitness = tc_cuda_check_fitness,

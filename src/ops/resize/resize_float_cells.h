@@ -14,9 +14,9 @@ static bool has_float_cells(const tc_resize_task *task)
     if (!TC_PIXEL_IS_FLOAT || TC_X86_LEVEL < 2)
         return false;
     const int64_t cell_values = (int64_t)task->plan.x.step * task->src.channels;
-    return is_whole(task->plan.x, MOST_FLOAT_TAPS) && is_whole(task->plan.y, MOST_FLOAT_TAPS) &&
-           task->plan.x.step > 1 && cell_values <= 2 * LANES &&
-           cell_values * task->width >= 2 * LANES;
+    return tc_is_whole(task->plan.x, MOST_FLOAT_TAPS) &&
+           tc_is_whole(task->plan.y, MOST_FLOAT_TAPS) && task->plan.x.step > 1 &&
+           cell_values <= 2 * LANES && cell_values * task->width >= 2 * LANES;
 }
 
 TC_INLINE tc_vu32 sum_floats_down(const char *top, ptrdiff_t stride, tc_taps taps)

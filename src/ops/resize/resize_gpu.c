@@ -111,11 +111,6 @@ static bool is_aligned(tc_views views, int64_t bytes)
     return !views.listed && (views.first.offset | views.first.stride | views.step) % bytes == 0;
 }
 
-static bool has_whole_factor(const tc_resize_axis *axis, tc_u32 factor)
-{
-    return axis->step == factor && axis->unit == 1 && axis->whole_cells == axis->cells;
-}
-
 /* Past a factor of 2, threads that make runs of three channels would read too far apart. */
 static bool has_small_cells(const tc_tiled_batch *batch)
 {
@@ -123,8 +118,8 @@ static bool has_small_cells(const tc_tiled_batch *batch)
     const int channels = batch->terms.plan.channels;
     const tc_u32 factor = plan->x.step;
     const tc_u32 most = channels == 1 || channels == 4 ? 4 : channels == 3 ? 2 : 0;
-    return batch->terms.value_bytes == 1 && factor >= 2 && factor <= most &&
-           has_whole_factor(&plan->x, factor) && has_whole_factor(&plan->y, factor);
+    return batch->terms.value_bytes == 1 && factor >= 2 && plan->y.step == factor &&
+           tc_is_whole(plan->x, most) && tc_is_whole(plan->y, most);
 }
 
 /* How many runs small_cells.cl would cut each image into; 0 if it cannot take them. */

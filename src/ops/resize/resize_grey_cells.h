@@ -70,7 +70,8 @@ TC_INLINE void make_grey_rows(const tc_resize_task *task, int across, int down)
 static bool has_grey_cells(const tc_resize_task *task)
 {
     return task->src.channels == 1 && task->width >= LANES && task->plan.x.step > 1 &&
-           is_whole(task->plan.x, WIDEST_GREY_CELL) && is_whole(task->plan.y, TALLEST_GREY_CELL);
+           tc_is_whole(task->plan.x, WIDEST_GREY_CELL) &&
+           tc_is_whole(task->plan.y, TALLEST_GREY_CELL);
 }
 
 static void make_grey_cells(const tc_resize_task *task)

@@ -39,6 +39,12 @@ TC_INLINE bool tc_has_pieces(tc_resize_plan plan)
     return plan.x.pieces > 1 || plan.y.pieces > 1;
 }
 
+/* Whether every cell is the same whole number of pixels, and at most so many. */
+TC_INLINE bool tc_is_whole(tc_resize_axis axis, tc_u32 most_taps)
+{
+    return axis.unit == 1 && axis.step <= most_taps && axis.whole_cells == axis.cells;
+}
+
 TC_INLINE tc_s32 tc_piece_count(tc_resize_axis axis)
 {
     return axis.cells * axis.pieces;

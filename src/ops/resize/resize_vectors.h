@@ -62,11 +62,6 @@ TC_INLINE tc_vs32 finish_whole_cells(reals sums, tc_f32 scale, tc_f32 bias)
 }
 #endif
 
-TC_INLINE bool is_whole(tc_resize_axis axis, tc_u32 most_taps)
-{
-    return axis.unit == 1 && axis.step <= most_taps && axis.whole_cells == axis.cells;
-}
-
 /* For a loop that crosses `down` rows of whole cells at once, so many bytes a step. */
 typedef struct cell_lead {
     ptrdiff_t ahead, pace, step;

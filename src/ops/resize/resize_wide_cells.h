@@ -25,7 +25,7 @@ static size_t wide_cell_scratch_bytes(size_t source_values, size_t values)
 static bool has_wide_cells(const tc_resize_task *task)
 {
     const tc_resize_axis *x = &task->plan.x, *y = &task->plan.y;
-    if (!is_whole(*x, TC_MAX_PIECE_TAPS) || !is_whole(*y, TC_MAX_PIECE_TAPS) ||
+    if (!tc_is_whole(*x, TC_MAX_PIECE_TAPS) || !tc_is_whole(*y, TC_MAX_PIECE_TAPS) ||
         TC_PIXEL_BYTES > 1 || task->src.channels > WORD_CHANNELS)
         return false;
     const int64_t cell_values = (int64_t)x->step * task->src.channels;
