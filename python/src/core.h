@@ -141,6 +141,8 @@ bool tcpy_copy_array(tcpy_call *call, tcpy_array array, tc_device device, tcpy_a
 
 bool tcpy_start_numpy(void);
 bool tcpy_is_numpy(PyObject *object);
+/* A numpy array keeps its shape apart from itself, so each one of a list would miss the cache. */
+void tcpy_prefetch_shape(PyObject *object);
 bool tcpy_import_numpy(tcpy_call *call, int index, PyObject *object, tcpy_array *array);
 
 /* numpy.asarray; with a `type`, also converted, aligned and packed. */

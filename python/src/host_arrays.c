@@ -28,6 +28,12 @@ bool tcpy_is_numpy(PyObject *object)
     return PyArray_Check(object);
 }
 
+void tcpy_prefetch_shape(PyObject *object)
+{
+    if (PyArray_CheckExact(object))
+        __builtin_prefetch(PyArray_DIMS((PyArrayObject *)object));
+}
+
 PyObject *tcpy_dtype(tc_type type)
 {
     return (PyObject *)PyArray_DescrFromType(dtypes[type].number);

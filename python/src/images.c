@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define ARRAYS_AHEAD 16
+
 typedef enum splitting {
     KEEP_PIXELS,
     SPLIT_PLANES,
@@ -135,9 +137,12 @@ __attribute__((flatten)) static bool read_argument(image_reader *reader)
     /* A copy, as another thread could empty the list while the work goes on. */
     PyObject *items = tcpy_keep(call, PySequence_Tuple(object));
     const Py_ssize_t count = items ? PyTuple_Size(items) : 0;
-    for (Py_ssize_t i = 0; i < count; i++)
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (i + ARRAYS_AHEAD < count)
+            tcpy_prefetch_shape(PyTuple_GetItem(items, i + ARRAYS_AHEAD));
         if (!read_array(reader, PyTuple_GetItem(items, i), (size_t)count))
             return false;
+    }
     return items != NULL;
 }
 
