@@ -137,6 +137,22 @@ def test_more_than_two_to_the_31_pixels(backend):
     assert np.median(np.linalg.norm(far.descriptors - near.descriptors, axis=1)) == 0
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("axes", [(0, 1), (1, 0)], ids=["wide", "tall"])
+def test_keypoints_either_side_of_two_to_the_21(backend, axes):
+    """Some cards step along a window in doubles, which are exact only up to there."""
+    part, start = wall()[:72], 2**21 - 100
+    image = np.pad(part, ((0, 0), (start, 0)))
+    places = np.array([(x, 36) for x in range(40, 170, 8)])
+    surf = tercel.Surf(upright=True)
+
+    def describe(pixels, shift):
+        given = np.insert((places + np.array([shift, 0]))[:, axes], 2, 15, axis=1)
+        return surf.describe(pixels.transpose(axes), given, device=backend).descriptors
+
+    np.testing.assert_array_equal(describe(image, start), describe(part, 0))
+
+
 # ---- Counts ----
 
 
