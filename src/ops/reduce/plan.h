@@ -34,9 +34,9 @@ typedef struct tc_team_plan {
     tc_s32 merging;       /* this launch only merges the previous one's cells */
 } tc_team_plan;
 
-/* The threads in a group, which keeps TC_MAX_CELLS for each in shared memory. */
+/* The threads in a group, which keeps TC_MAX_CELLS for each in shared memory: 256 need 43 KB. */
 #define TC_REDUCTION_GROUP(group, max_shared) \
-    ((max_shared) < 48 * 1024 ? TC_MIN(group, 128) : (group))
+    ((max_shared) < 43 * 1024 ? TC_MIN(group, 128) : (group))
 
 /* A result passes through its team's cells, and the moments need those of two threads. */
 #define TC_LOG2_SMALLEST_TEAM 1
