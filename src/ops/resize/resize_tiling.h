@@ -22,6 +22,8 @@
  * this, unless they have so few taps that cutting would cost more. */
 #define ENOUGH_THREADS 49152
 #define NEVER_CUT_TAPS 12
+/* A tile holds only so many rows of pieces, so cutting short rows leaves it nearly empty. */
+#define SHORT_ROW_UNCUT_TAPS 24
 #define SHORTEST_PIECE_LIMIT 32
 #define MAX_SHORT_PIECES 16
 #define PIECES_PER_ADDER 4
@@ -80,10 +82,11 @@ TC_INLINE tc_piece_limits limits_across(tc_tiling_terms terms, tc_extents src, t
     return limits;
 }
 
-TC_INLINE tc_piece_limits limits_down(tc_s64 image_bytes)
+TC_INLINE tc_piece_limits limits_down(tc_s64 row_bytes, int rows)
 {
-    const tc_s64 chunks_each = image_bytes / TC_CHUNK_BYTES / ENOUGH_THREADS;
-    const int uncut = (int)TC_CLAMP(chunks_each, NEVER_CUT_TAPS, TC_MAX_PIECE_TAPS);
+    const tc_s64 chunks_each = row_bytes * rows / TC_CHUNK_BYTES / ENOUGH_THREADS;
+    const int least = row_bytes <= SHORT_ROW_BYTES ? SHORT_ROW_UNCUT_TAPS : NEVER_CUT_TAPS;
+    const int uncut = (int)TC_CLAMP(chunks_each, least, TC_MAX_PIECE_TAPS);
     const tc_piece_limits limits = {TC_CLAMP(2 * uncut, SHORTEST_PIECE_LIMIT, TC_MAX_PIECE_TAPS),
                                     uncut, TC_QUAD};
     return limits;
@@ -264,7 +267,7 @@ TC_INLINE void tc_start_tiling(tc_tiling_terms terms, tc_extents src, tc_extents
     tiling->width = tiling->chunks = tiling->source_rows = tiling->adds_quads = 0;
     tiling->per_values = 0, tiling->adder_bits = 0, tiling->padding = 1;
     tc_plan_sizes(terms.plan, src, dst, limits_across(terms, src, dst),
-                  limits_down(row_bytes * src.height), &tiling->plan);
+                  limits_down(row_bytes, src.height), &tiling->plan);
     tiling->few_taps = has_few_taps(terms, &tiling->plan, row_bytes);
     if (tiling->few_taps)
         start_few_taps(terms, tiling);
