@@ -37,10 +37,14 @@ static void choose_strips(const tc_gpu *gpu, tiled_batch *batch)
 {
     const int64_t widest = table_columns(batch, batch->widest);
     batch->threads = (int)TC_MIN(TC_ROUND_UP(widest, WARP), TC_MAX_TILE_THREADS(batch->sum_bytes));
-    /* Some drivers compile a kernel anew for each size of group, so only NVIDIA's gets several. */
-    if (!tc_gpu_traits_of(gpu)->ptx)
+    /* Some drivers compile a kernel anew for each size of group, so only NVIDIA's gets several.
+     * Where compute units are to spare, more threads finish a small table sooner. */
+    const tc_gpu_traits *traits = tc_gpu_traits_of(gpu);
+    const int64_t most_tiles =
+        (int64_t)batch->job->src.count * batch->slices * TC_CEIL_DIV(batch->tallest, TC_STEP_ROWS);
+    if (!traits->ptx || most_tiles <= traits->compute_units)
         batch->threads = TC_MAX_TILE_THREADS(batch->sum_bytes);
-    while (shared_bytes(batch) > (size_t)tc_gpu_traits_of(gpu)->max_dynamic_shared)
+    while (shared_bytes(batch) > (size_t)traits->max_dynamic_shared)
         batch->threads -= WARP;
 
     const int sector = TC_SECTOR_BYTES / (int)tc_type_size(batch->job->dst.images->type);
