@@ -3,7 +3,7 @@
 #include "core/system.h"
 #include "gpu/state.h"
 
-#define OUTBOX_BYTES ((size_t)1 << 20)
+#define OUTBOX_BYTES ((size_t)4 << 20)
 /* The first grain holds the ticket of the latest signal. */
 #define GRAIN ((size_t)256)
 /* A kernel that faults raises no signal; only the driver can report that. */
