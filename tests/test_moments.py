@@ -136,6 +136,14 @@ def test_a_stack_equals_its_images(device, shape):
     np.testing.assert_array_equal(np.asarray(out), alone)
 
 
+@pytest.mark.parametrize("count", [6000, 20000])
+def test_megabytes_of_results_reach_the_host(backend, count):
+    images = noise((count, 3, 5), np.uint8)
+    got = tercel.moments(images, layout="nhw", device=backend)
+    np.testing.assert_array_equal(got.m00, images.sum((1, 2)))
+    np.testing.assert_array_equal(got.m10, images.sum(1) @ np.arange(5))
+
+
 def test_a_list_of_mixed_sizes(device):
     shapes = [(3, 8), (400, 500), (0, 4), (1, 1), (7, 5), (333, 200)]
     images = [noise(shape, np.uint16, seed) for seed, shape in enumerate(shapes)]

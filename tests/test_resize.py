@@ -239,6 +239,15 @@ def test_stack_equals_its_images(device, size):
     np.testing.assert_array_equal(results, [resize(image, *size, device) for image in images])
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("height", [37, 19, 16])
+def test_tall_cells_of_short_rows(device, dtype, height):
+    images = noise((5, 416, 22), dtype)
+    results = tercel.resize_area(images, width=3, height=height, layout="nhw", device=device)
+    for result, image in zip(results, images, strict=True):
+        assert_means(result, image)
+
+
 def test_long_list_of_separate_windows(device):
     images = [noise((4 + n % 7, 4 + n % 9), np.uint16, n) for n in range(60)]
     frames = [tercel.to_device(np.zeros((3, 4 + n % 3), np.uint16), device) for n in range(60)]
