@@ -34,6 +34,12 @@ ptrdiff_t tc_prefetch_distance(int streams)
     return streams == 1 ? 2 * PREFETCH_BYTES : PREFETCH_BYTES;
 }
 
+/* Zen 5 reads up to a tenth faster with the narrower loads. */
+tc_isa tc_streaming_isa(tc_isa isa)
+{
+    return __builtin_cpu_is("amd") ? TC_MIN(isa, TC_ISA_AVX2) : isa;
+}
+
 void tc_processor_name(char *name, size_t size)
 {
     const unsigned first_brand_leaf = 0x80000002;
@@ -58,6 +64,11 @@ ptrdiff_t tc_prefetch_distance(int streams)
 {
     (void)streams;
     return PREFETCH_BYTES;
+}
+
+tc_isa tc_streaming_isa(tc_isa isa)
+{
+    return isa;
 }
 
 void tc_processor_name(char *name, size_t size)

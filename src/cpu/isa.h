@@ -25,6 +25,9 @@ tc_isa tc_best_isa(void);
  * processor. */
 ptrdiff_t tc_prefetch_distance(int streams);
 
+/* The set, up to `isa`, in which a loop that only waits for memory is quickest. */
+tc_isa tc_streaming_isa(tc_isa isa);
+
 const char *tc_isa_name(tc_isa isa);
 
 void tc_processor_name(char *name, size_t size);

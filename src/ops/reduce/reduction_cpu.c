@@ -5,6 +5,9 @@
 #include "runtime/spread.h"
 
 #define BYTES_PER_THREAD (256 * 1024)
+/* A smaller image may well be in a cache. */
+#define LEAST_STREAMED_BYTES (24 << 20)
+#define LEAST_STREAMED_ROW 1024
 
 typedef struct cpu_job {
     const tc_reduction *reduction;
@@ -138,6 +141,17 @@ static void merge_pieces(const cpu_job *job)
     }
 }
 
+/* Extremes take little work, and are the same in every instruction set. */
+static tc_isa choose_isa(const tc_cpu *cpu, const tc_reduction *reduction)
+{
+    const tc_reduction_plan *plan = &reduction->plan;
+    const int64_t row_bytes = tc_row_bytes(reduction->a.images);
+    const bool waits_for_memory = reduction->rule == TC_KEEP_GREATEST && !plan->has_b &&
+                                  !plan->masked && row_bytes >= LEAST_STREAMED_ROW &&
+                                  row_bytes * reduction->a.images->height >= LEAST_STREAMED_BYTES;
+    return waits_for_memory ? tc_streaming_isa(cpu->isa) : cpu->isa;
+}
+
 tc_status tc_reduce_on_cpu(const tc_call *call, const tc_reduction *reduction)
 {
     const tc_reducer *reducer = reduction->reducer;
@@ -146,7 +160,8 @@ tc_status tc_reduce_on_cpu(const tc_call *call, const tc_reduction *reduction)
     const bool mask_counts = plan->masked && plan->value_bytes == 1 && plan->channels == 1;
     cpu_job job = {.reduction = reduction,
                    .prefetch_distance = tc_prefetch_distance(1 + plan->has_b + mask_counts),
-                   .loop = reducer->pick_loop(call->cpu->isa, tc_variant_of(plan))};
+                   .loop =
+                       reducer->pick_loop(choose_isa(call->cpu, reduction), tc_variant_of(plan))};
     TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_pieces, &job,
                            &job.spread));
     const size_t pieces = (size_t)job.spread.parts.count;
