@@ -15,6 +15,9 @@
 /* So many of the first would pass the screen that it is quicker to measure them all. */
 #define UNSCREENED_TRAINS (3 * TC_LANES_32)
 
+/* So few are measured sooner than their queries are packed. */
+#define FEW_PAIRS 32
+
 typedef struct query_block {
     const tc_search *search;
     tc_range queries;
@@ -279,7 +282,7 @@ static void search_block(const tc_search *search, tc_range queries, tc_range tra
                          tc_best_two *best)
 {
     const int count = (int)(queries.end - queries.begin);
-    if (count < TC_MIN_SCREENED_QUERIES) {
+    if (count < TC_MIN_SCREENED_QUERIES || count * (trains.end - trains.begin) <= FEW_PAIRS) {
         for (int slot = 0; slot < count; slot++)
             best[slot] = (tc_best_two){TC_NO_RANK, TC_NO_RANK};
         for (int64_t train = trains.begin; train < trains.end; train++)
