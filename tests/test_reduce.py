@@ -297,6 +297,13 @@ def test_bad_arguments_are_named(call, words):
         call()
 
 
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+def test_extremes_of_an_image_larger_than_the_caches(backend, dtype):
+    image = noise((2160, 3841), dtype)
+    assert tercel.min_max_loc(image, device=backend) == cv2.minMaxLoc(image)
+    assert tercel.norm(image, kind="inf", device=backend) == abs(image.astype(float)).max()
+
+
 @pytest.mark.slow
 def test_more_than_2_to_the_31_pixels(backend):
     image = np.ones((46341, 46341), np.uint8)
