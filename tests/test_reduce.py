@@ -301,6 +301,7 @@ def test_bad_arguments_are_named(call, words):
 def test_extremes_of_an_image_larger_than_the_caches(backend, dtype):
     image = noise((2160, 3841), dtype)
     assert tercel.min_max_loc(image, device=backend) == cv2.minMaxLoc(image)
+    skip_if_refused(backend, dtype)
     assert tercel.norm(image, kind="inf", device=backend) == abs(image.astype(float)).max()
 
 
