@@ -28,9 +28,7 @@ TC_INLINE tc_s64 first_tile_of(tc_nearest_plan plan, tc_u64 row)
            row % BLOCK_ROWS / TILE_ROWS * TC_WARP;
 }
 
-/* A thread of the screen finds this many adjacent keys of a query. */
-#define THREAD_CHUNKS 4
-#define THREAD_TRAINS (THREAD_CHUNKS * TC_CHUNK_ROWS)
+#define THREAD_TRAINS (TC_THREAD_CHUNKS * TC_CHUNK_ROWS)
 
 /* The biases of a row that cannot be screened, and so is always measured, and of one that is never
  * a neighbour: padding, or a descriptor with a NaN. */

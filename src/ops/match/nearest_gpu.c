@@ -8,6 +8,9 @@ extern const tc_program tc_nearest_program;
 #define PASS_KEY_BYTES (32 << 20)
 #define MIN_PASS_QUERIES 1024
 
+/* A screen with no more than this waits on its loads, and leaves half the device idle. */
+#define FEW_GROUPS_PER_UNIT 2
+
 typedef struct copies {
     tc_buffer exact, rough, biases, negatives, scale;
 } copies;
@@ -61,8 +64,10 @@ static tc_status run_pass(tc_gpu *gpu, tc_nearest_plan plan, int64_t queries, co
                           tc_buffer keys, tc_buffer out)
 {
     const tc_s32 query_groups = (tc_s32)TC_CEIL_DIV(queries, TC_SCREEN_QUERIES);
-    const tc_launch screen =
+    tc_launch screen =
         launch_of("tc_nearest_screen", (int64_t)query_groups * plan.spans, TC_SCREEN_THREADS);
+    if (screen.groups[0] <= (int64_t)FEW_GROUPS_PER_UNIT * tc_gpu_traits_of(gpu)->compute_units)
+        screen.groups[1] = TC_THREAD_CHUNKS;
     TC_TRY(TC_LAUNCH(gpu, &screen, TC_VALUE(plan), TC_VALUE(query_groups),
                      TC_SCRATCH(packed->exact), TC_SCRATCH(packed->rough),
                      TC_SCRATCH(packed->biases), TC_SCRATCH(packed->negatives), TC_SCRATCH(keys)));

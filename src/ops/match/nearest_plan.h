@@ -27,6 +27,10 @@
 #define TC_SCREEN_THREADS 128
 #define TC_RANK_THREADS 32
 
+/* A thread of the screen finds this many adjacent keys of a query, in turn. A small launch has as
+ * many rows of groups instead, each for one of those keys. */
+#define TC_THREAD_CHUNKS 4
+
 typedef struct tc_nearest_plan {
     tc_s32 trains, spans; /* descriptors in the train set, and the spans that hold them */
     tc_s32 length, steps; /* values in a descriptor, and the steps that hold them */

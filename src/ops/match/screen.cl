@@ -14,7 +14,7 @@ TC_INLINE int thread_query(int i)
 
 TC_INLINE int thread_first_chunk(void)
 {
-    return tc_thread() % 4 * THREAD_CHUNKS;
+    return tc_thread() % 4 * TC_THREAD_CHUNKS;
 }
 
 /* Tiles go straight from the cache to registers, since the rough copy already has the order that
@@ -74,7 +74,7 @@ TC_INLINE int thread_query(int i)
 
 TC_INLINE int thread_first_chunk(void)
 {
-    return tc_warp() * THREAD_CHUNKS;
+    return tc_warp() * TC_THREAD_CHUNKS;
 }
 
 TC_INLINE float subtract_products(float sum, tc_f32x4 a, tc_f32x4 b)
@@ -137,7 +137,7 @@ tc_nearest_screen(tc_nearest_plan plan, tc_s32 query_groups,
     for (int i = 0; i < THREAD_QUERIES; i++)
         query_biases[i] = biases[group_row + thread_query(i)];
     TC_NO_UNROLL
-    for (int chunk = 0; chunk < THREAD_CHUNKS; chunk++) {
+    for (int chunk = tc_group_y(); chunk < TC_THREAD_CHUNKS; chunk += tc_groups_y()) {
         float least[THREAD_QUERIES];
 #if TC_HAS_MATRIX_UNITS
         score_chunk(plan, rough, biases, group_row, span_row, chunk, least);
@@ -150,7 +150,12 @@ tc_nearest_screen(tc_nearest_plan plan, tc_s32 query_groups,
     }
     keys += span * TC_SPAN_CHUNKS + thread_first_chunk();
     TC_UNROLL
-    for (int i = 0; i < THREAD_QUERIES; i++)
-        *(TC_GLOBAL tc_u64 *)(keys + (tc_s64)(group_query + thread_query(i)) *
-                                         tc_chunk_count(plan)) = found[i];
+    for (int i = 0; i < THREAD_QUERIES; i++) {
+        TC_GLOBAL tc_u16 *to =
+            keys + (tc_s64)(group_query + thread_query(i)) * tc_chunk_count(plan);
+        if (tc_groups_y() == 1)
+            *(TC_GLOBAL tc_u64 *)to = found[i];
+        else
+            to[tc_group_y()] = (tc_u16)(found[i] >> 16 * tc_group_y());
+    }
 }
