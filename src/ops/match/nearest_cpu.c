@@ -73,7 +73,7 @@ tc_status tc_nearest_on_cpu(tc_cpu *cpu, const tc_descriptors *query, const tc_d
     job.best = tc_cpu_scratch(cpu, (size_t)(job.parts * query->count), sizeof *job.best);
     if (!job.panels || !job.best)
         return TC_ERR_MEMORY;
-    if (query->count >= TC_MIN_SCREENED_QUERIES) {
+    if (tc_repay_screening(query->count, query->length)) {
         job.search.train_biases = tc_cpu_scratch(cpu, (size_t)train->count, sizeof(float));
         if (!job.search.train_biases)
             return TC_ERR_MEMORY;

@@ -282,7 +282,8 @@ static void search_block(const tc_search *search, tc_range queries, tc_range tra
                          tc_best_two *best)
 {
     const int count = (int)(queries.end - queries.begin);
-    if (count < TC_MIN_SCREENED_QUERIES || count * (trains.end - trains.begin) <= FEW_PAIRS) {
+    if (!tc_repay_screening(count, search->query->length) ||
+        count * (trains.end - trains.begin) <= FEW_PAIRS) {
         for (int slot = 0; slot < count; slot++)
             best[slot] = (tc_best_two){TC_NO_RANK, TC_NO_RANK};
         for (int64_t train = trains.begin; train < trains.end; train++)

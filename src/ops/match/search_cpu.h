@@ -9,8 +9,12 @@
 /* The most queries that one call searches for: enough to hide the reading of the train set. */
 #define TC_QUERY_BLOCK 128
 
-/* Fewer queries would leave too many lanes empty, so each of their pairs is measured by itself. */
-#define TC_MIN_SCREENED_QUERIES 4
+/* Fewer queries would leave too many lanes empty, so each of their pairs is measured by itself.
+ * For short descriptors that is mostly the adding up of lanes, and so pays less often. */
+static inline bool tc_repay_screening(int64_t queries, int length)
+{
+    return queries >= (length < 64 ? 2 : 4);
+}
 
 /* Descriptors from `begin` up to `end`. */
 typedef struct tc_range {
