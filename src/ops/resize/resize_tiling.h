@@ -234,6 +234,8 @@ TC_INLINE int row_sum_bytes(tc_tiling_terms terms, const tc_resize_tiling *tilin
     const bool enlarges = tiling->plan.x.whole == 0;
     if (terms.value_bytes == 1)
         return enlarges || tiling->across == 1 ? TC_ROW_SUM_BYTES : TC_ROW_SUM_BYTES / 4 * 3;
+    if (terms.value_bytes == 4 && tiling->plan.x.whole >= 2)
+        return TC_ROW_SUM_BYTES / 4;
     return enlarges && terms.value_bytes == 2 ? TC_ROW_SUM_BYTES : TC_ROW_SUM_BYTES / 2;
 }
 
