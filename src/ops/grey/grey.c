@@ -32,9 +32,8 @@ static void convert_band(void *argument, size_t index, int worker)
 
 static tc_status convert_on_cpu(const tc_call *call, const tc_grey_job *job)
 {
-    /* Floats wait for memory, which serves their loop a quarter sooner in narrower vectors. */
-    const tc_isa isa =
-        TC_MIN(call->cpu->isa, job->src.images->type == TC_F32 ? TC_ISA_AVX2 : TC_ISA_AVX512);
+    const bool waits_for_memory = job->src.images->type == TC_F32;
+    const tc_isa isa = waits_for_memory ? tc_streaming_isa(call->cpu->isa) : call->cpu->isa;
     cpu_work work = {.job = job, .loops = TC_ISA_PICK(isa, tc_grey_cpu)};
     TC_TRY(tc_spread_batch(call, job->src.count, job->src.stacked, count_bands, job, &work.bands));
     const double bytes = tc_batch_pixels(job->src) * job->src.images->channels *
