@@ -23,18 +23,6 @@ TC_INLINE float tc_quick_reciprocal(float value)
 #endif
 }
 
-/* Stores a result that no kernel is about to read, so that it does not push inputs out of the
- * cache. */
-TC_INLINE void tc_store_streaming(TC_GLOBAL tc_f32x4 *to, tc_f32x4 values)
-{
-#if TC_PTX
-    __asm__ volatile("st.global.cs.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"((tc_u64)to), "f"(values.x),
-                     "f"(values.y), "f"(values.z), "f"(values.w));
-#else
-    *to = values;
-#endif
-}
-
 /* Whole numbers from 0 up to this are spaced as evenly as the doubles that have their bits. So one
  * addition of doubles can stand for two of words, which pays on a device with quick_fp64. */
 #define TC_EVEN_DOUBLES ((tc_s64)1 << 53)

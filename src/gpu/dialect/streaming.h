@@ -35,6 +35,16 @@ TC_INLINE void tc_stream_out_u64(TC_GLOBAL tc_u64 *to, tc_u64 value)
 #endif
 }
 
+TC_INLINE void tc_stream_out_f32x4(TC_GLOBAL tc_f32x4 *to, tc_f32x4 values)
+{
+#if TC_PTX
+    __asm__ volatile("st.global.cs.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"((tc_u64)to), "f"(values.x),
+                     "f"(values.y), "f"(values.z), "f"(values.w));
+#else
+    *to = values;
+#endif
+}
+
 /* A hint to bring a range, aligned to 16 bytes at both ends, into the second-level cache. That is
  * coherent, so it may come before tc_await_previous_kernel. */
 TC_INLINE void tc_prefetch_range(TC_GLOBAL const tc_u8 *first, tc_u32 bytes)

@@ -43,7 +43,7 @@ TC_INLINE void copy_descriptors(descriptor_tile tile, tc_u32 unit)
             if (first + i * step - lead >= tile.values)
                 continue;
             if (unit == 4)
-                tc_store_streaming((TC_GLOBAL tc_f32x4 *)to[i], values[i]);
+                tc_stream_out_f32x4((TC_GLOBAL tc_f32x4 *)to[i], values[i]);
             else
                 *to[i] = values[i].x;
         }
