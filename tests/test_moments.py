@@ -74,6 +74,13 @@ def test_the_largest_values_do_not_overflow_narrow_sums(device, dtype, shape):
     assert (got.mu11, got.mu30, got.mu21, got.mu12, got.mu03) == (0, 0, 0, 0, 0)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16"])
+@pytest.mark.parametrize("shape", [(131, 19), (4096, 63), (4097, 63), (32768, 17), (32769, 17)])
+def test_short_rows_are_exact_at_any_height(device, dtype, shape):
+    image = noise(shape, dtype) | (np.iinfo(dtype).min or np.iinfo(dtype).max - 7)
+    assert_exact_moments(by_name(tercel.moments(image, device=device)), image)
+
+
 def test_a_masked_column(device):
     image, mask = noise((70_000, 1), np.int16), noise((70_000, 1), np.uint8) & 1
     got = tercel.moments(image, mask=mask, device=device)
