@@ -43,7 +43,7 @@ bench: develop
 
 lint: develop
 	@scripts/install-packages lint
-	clang-format --dry-run -Werror $(SOURCES)
+	clang-format-22 --dry-run -Werror $(SOURCES)
 	$(VENV)/bin/ruff format --check --quiet
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/mypy
@@ -51,7 +51,7 @@ lint: develop
 
 format: $(VENV)/ready
 	@scripts/install-packages lint
-	clang-format -i $(SOURCES)
+	clang-format-22 -i $(SOURCES)
 	$(VENV)/bin/ruff format --quiet
 
 clean:

@@ -2,6 +2,8 @@
 #
 # Writes a kernel file with each #include "..." replaced by its text, the first time that it is
 # named, since OpenCL compiles at run time with no files to include. OUTPUT.d lists the inputs.
+cmake_minimum_required(VERSION 4.4)
+
 function(expand file result)
   set_property(GLOBAL APPEND PROPERTY inputs ${file})
   file(READ ${file} rest)
@@ -16,8 +18,7 @@ function(expand file result)
     string(SUBSTRING "${rest}" ${end} -1 rest)
     set(inner "")
     get_property(inputs GLOBAL PROPERTY inputs)
-    list(FIND inputs ${included} seen)
-    if(seen EQUAL -1)
+    if(NOT included IN_LIST inputs)
       expand(${included} inner)
     endif()
     string(APPEND text "${before}${inner}")

@@ -9,7 +9,7 @@ install(FILES LICENSE TYPE DOC)
 install(FILES src/ops/hog/weights/README.md TYPE DOC RENAME hog-weights.md)
 install(EXPORT tercel NAMESPACE tercel:: FILE tercelTargets.cmake DESTINATION ${package_folder})
 
-write_basic_package_version_file(tercelConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(tercelConfigVersion.cmake COMPATIBILITY SemanticVersion)
 install(FILES cmake/tercelConfig.cmake ${PROJECT_BINARY_DIR}/tercelConfigVersion.cmake
   DESTINATION ${package_folder})
 

@@ -34,7 +34,7 @@ endfunction()
 # Adds C files to the library. Those under PER_ISA are compiled once for each instruction set,
 # and with VARIANTS once for each of those too, with TC_VARIANT_<name> defined.
 function(tercel_add_sources)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "PER_ISA;VARIANTS")
+  cmake_parse_arguments(PARSE_ARGN arg "" "" "PER_ISA;VARIANTS")
   target_sources(tercel_objects PRIVATE ${arg_UNPARSED_ARGUMENTS})
   if(NOT arg_VARIANTS)
     set(arg_VARIANTS plain)

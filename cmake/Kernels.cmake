@@ -10,7 +10,10 @@ else()
   message(STATUS "CUDA kernels: not built; NVIDIA cards will run through OpenCL")
 endif()
 
-set(TERCEL_NVCC_FLAGS -x cu -fatbin --fmad=false -Xfatbin=-compress-all
+# nvcc 13.0 does not know GCC 16, but only preprocesses with it here: a fatbin has no host code.
+# It cannot parse that compiler's headers unless the standard is named.
+set(TERCEL_NVCC_FLAGS -x cu -std=c++17 -allow-unsupported-compiler
+  -fatbin --fmad=false -Xfatbin=-compress-all
   --diag-suppress=177) # a variant leaves some of its file's functions unused
 if(CMAKE_COMPILE_WARNING_AS_ERROR)
   list(APPEND TERCEL_NVCC_FLAGS --Werror=all-warnings)
@@ -30,7 +33,7 @@ endforeach()
 # Embeds a kernel file as tc_<name>_program (src/gpu/program.h): its text for OpenCL, and each
 # variant compiled for CUDA.
 function(tercel_add_kernels name file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" TARGET VARIANTS)
+  cmake_parse_arguments(PARSE_ARGN arg "" TARGET VARIANTS)
   if(NOT arg_TARGET)
     set(arg_TARGET tercel_objects)
   endif()
@@ -48,7 +51,7 @@ function(tercel_add_kernels name file)
   set(images "")
   set(variants "")
   foreach(variant IN LISTS arg_VARIANTS)
-    set(symbol NULL)
+    set(symbol nullptr)
     if(TERCEL_BUILDS_CUDA)
       set(image ${stem}.${variant}.fatbin)
       string(REPLACE "." ";" macros ${variant})
@@ -56,9 +59,10 @@ function(tercel_add_kernels name file)
       add_custom_command(OUTPUT ${image}
         COMMAND ${TERCEL_NVCC} ${TERCEL_NVCC_FLAGS} ${macros} ${stem}.cl -o ${image}
         DEPENDS ${stem}.cl VERBATIM)
-      string(MAKE_C_IDENTIFIER tc_${name}_${variant}_image symbol)
+      string(MAKE_C_IDENTIFIER ${variant}_image symbol)
       list(APPEND embedded ${image})
-      string(APPEND images "TC_EMBED(${symbol}, \"${image}\");\n")
+      string(APPEND images
+        "alignas(16) static const unsigned char ${symbol}[] = {\n#embed \"${image}\"\n};\n")
     endif()
     string(APPEND variants "    {\"${variant}\", ${symbol}},\n")
   endforeach()

@@ -22,7 +22,7 @@ def files_to_check(build: Path) -> list[str]:
 
 
 def passes(build: Path, file: str) -> bool:
-    command = ["clang-tidy", "--quiet", "-p", str(build), file]
+    command = ["clang-tidy-22", "--quiet", "-p", str(build), file]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode:
         print(result.stdout or result.stderr, flush=True)

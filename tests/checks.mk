@@ -58,13 +58,13 @@ test-intel-opencl: develop build-intel/vendors/intel.icd
 
 test-clang:
 	@scripts/install-packages build test
-	$(call build_c_tests,build-clang,-DCMAKE_C_COMPILER=clang)
+	$(call build_c_tests,build-clang,-DCMAKE_C_COMPILER=clang-22)
 	build-clang/$(C_TESTS) -d $(CPU)
 
 test-aarch64:
 	@scripts/install-packages build aarch64
 	$(call build_c_tests,build-aarch64,-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
-		-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc)
+		-DCMAKE_C_COMPILER=clang-22 -DCMAKE_C_COMPILER_TARGET=aarch64-linux-gnu)
 	qemu-aarch64 -L /usr/aarch64-linux-gnu build-aarch64/$(C_TESTS) -d $(CPU)
 
 test-slow: develop
@@ -84,7 +84,7 @@ test-ptx: develop
 
 fuzz:
 	@scripts/install-packages build fuzz
-	$(CONFIGURE) -B build-fuzz -DTERCEL_FUZZ=ON -DTERCEL_CUDA=OFF -DCMAKE_C_COMPILER=clang \
+	$(CONFIGURE) -B build-fuzz -DTERCEL_FUZZ=ON -DTERCEL_CUDA=OFF -DCMAKE_C_COMPILER=clang-22 \
 		$(call sanitized,address -fsanitize=undefined -fsanitize=fuzzer-no-link)
 	cmake --build build-fuzz -j $(JOBS)
 	cd build-fuzz/tests/fuzz && for target in fuzz_*; do \

@@ -33,7 +33,7 @@ def assert_compiles(their_header, our_header, claims, *options):
     assert constants
     source = [their_header, SAME_SIGNATURE, f'#include "{our_header}"', claims]
     source += [f"static_assert((long)TC_{name} == (long){name});" for name in constants]
-    command = ["g++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}/src", f"-I{ROOT}/include"]
+    command = ["g++", "-std=c++23", "-fsyntax-only", f"-I{ROOT}/src", f"-I{ROOT}/include"]
     command += [*options, "-xc++", "-"]
     result = subprocess.run(command, input="\n".join(source), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

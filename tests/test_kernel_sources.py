@@ -25,11 +25,11 @@ DEVICES = {
         "TC_MAX_SHARED": 32768,
     },
 }
-CLANG = ["clang", "-x", "cl", "-cl-std=CL1.2", "--target=nvptx64-nvidia-nvcl", "-fsyntax-only"]
+CLANG = ["clang-22", "-x", "cl", "-cl-std=CL1.2", "--target=nvptx64-nvidia-nvcl", "-fsyntax-only"]
 STRICT = ["-pedantic-errors", "-Wno-language-extension-token", "-Xclang", "-cl-ext=+all"]
 
 
-@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
+@pytest.mark.skipif(not shutil.which(CLANG[0]), reason="needs clang 22")
 @pytest.mark.parametrize("traits", DEVICES.values(), ids=DEVICES)
 @pytest.mark.parametrize("program", sorted(BUILD.rglob("*_program.c")), ids=lambda path: path.stem)
 def test_kernels_are_standard_opencl_c(program, traits):
