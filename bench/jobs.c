@@ -24,26 +24,26 @@ typedef tc_status job(workspace *work, const tc_image *image);
 static tc_status min_max(workspace *work, const tc_image *image)
 {
     tc_extremes extremes;
-    return tc_min_max(work->ctx, image, NULL, &extremes);
+    return tc_min_max(work->ctx, image, nullptr, &extremes);
 }
 
 static tc_status norm(workspace *work, const tc_image *image)
 {
     double length = 0;
-    return tc_norm(work->ctx, image, NULL, NULL, NULL, &length);
+    return tc_norm(work->ctx, image, nullptr, nullptr, nullptr, &length);
 }
 
 static tc_status moments(workspace *work, const tc_image *image)
 {
     tc_moment_set set;
-    return tc_moments(work->ctx, image, NULL, NULL, &set);
+    return tc_moments(work->ctx, image, nullptr, nullptr, &set);
 }
 
 static tc_status halve(workspace *work, const tc_image *image)
 {
     const tc_image half =
         tc_packed_image(work->output.buffer, image->width / 2, image->height / 2, 1, TC_U8);
-    TRY(tc_resize_area(work->ctx, image, NULL, &half));
+    TRY(tc_resize_area(work->ctx, image, nullptr, &half));
     return tc_context_wait(work->ctx);
 }
 
@@ -51,20 +51,20 @@ static tc_status integral(workspace *work, const tc_image *image)
 {
     const tc_image sums = tc_packed_image(work->output.buffer, image->width + 1, image->height + 1,
                                           1, tc_integral_type(image));
-    TRY(tc_integral(work->ctx, image, NULL, &sums, NULL));
+    TRY(tc_integral(work->ctx, image, nullptr, &sums, nullptr));
     return tc_context_wait(work->ctx);
 }
 
 static tc_status people(workspace *work, const tc_image *image)
 {
     size_t count = 0;
-    return tc_hog_detect(work->ctx, work->people, image, NULL, &work->boxes, &count);
+    return tc_hog_detect(work->ctx, work->people, image, nullptr, &work->boxes, &count);
 }
 
 #ifndef TC_WITHOUT_SURF
 static tc_status surf(workspace *work, const tc_image *image)
 {
-    TRY(tc_surf_extract(work->ctx, image, NULL, NULL, &work->features));
+    TRY(tc_surf_extract(work->ctx, image, nullptr, nullptr, &work->features));
     return tc_context_wait(work->ctx);
 }
 #endif
@@ -118,10 +118,10 @@ EXPORTED tc_status time_job(const char *name, const char *device, const uint8_t 
 tc_status time_job(const char *name, const char *device, const uint8_t *pixels, int width,
                    int height, int copies, double *microseconds, int count)
 {
-    job *run = NULL;
+    job *run = nullptr;
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++)
         run = strcmp(jobs[i].name, name) == 0 ? jobs[i].run : run;
-    workspace work = {0};
+    workspace work = {};
     tc_image image = tc_packed_image(tc_host_buffer(pixels), width, height, 1, TC_U8);
     tc_status status = run ? prepare(&work, device, &image, copies) : TC_ERR_ARGUMENT;
     for (int i = 0; i < count && status == TC_OK; i++) {

@@ -25,7 +25,7 @@ WIDEST uint64_t read_words(const uint64_t *words, size_t count)
 /* Reads and writes so many cache lines, evenly mixed. */
 WIDEST void move_lines(const line *restrict src, size_t read, line *restrict dst, size_t written)
 {
-    line bits = {0};
+    line bits = {};
     for (size_t i = 0, owed = 0; i < read; i++) {
         bits |= src[i];
         for (owed += written; owed >= read; owed -= read)

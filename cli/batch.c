@@ -9,24 +9,24 @@
 #include "outputs.h"
 
 /* Opening a GPU, and closing it, takes about this long. */
-#define GPU_START_SECONDS 0.4
+constexpr double GPU_START_SECONDS = 0.4;
 
 /* One context uploads while the other computes; more would only take memory. */
-#define GPU_CONTEXTS 2
+constexpr int GPU_CONTEXTS = 2;
 
 /* Headers that are read to judge the size of the whole job. */
-#define SAMPLED_INPUTS 8
+constexpr int SAMPLED_INPUTS = 8;
 
 /* Fewer threads take images at once if they would hold more pixels than this. */
-#define PIXELS_AT_ONCE 400e6
+constexpr double PIXELS_AT_ONCE = 400e6;
 
 /* How far the threads may run ahead of a slow input, whose successors' records have to wait. */
-#define WAITING_JOBS_PER_WORKER 4
+constexpr int WAITING_JOBS_PER_WORKER = 4;
 
-#define TIMING_MICROSECONDS 200000
-#define MIN_TIMINGS 3
-#define MAX_TIMINGS 101
-#define PROGRESS_MICROSECONDS 100000
+constexpr int TIMING_MICROSECONDS = 200000;
+constexpr int MIN_TIMINGS = 3;
+constexpr int MAX_TIMINGS = 101;
+constexpr int PROGRESS_MICROSECONDS = 100000;
 
 typedef struct batch {
     const settings *given;
@@ -87,7 +87,7 @@ bool run_operation(job *j, operation *call, void *result, GError **error)
 
 void report_result(job *j, const void *summary, const void *items, size_t count)
 {
-    j->record = g_string_new(NULL);
+    j->record = g_string_new(nullptr);
     format_record(&j->batch->report, j->name, summary, items, count, j->record);
 }
 
@@ -135,7 +135,7 @@ static void say_about(batch *b, const job *j, const char *message)
 static void print_job(batch *b, job *j)
 {
     if (j->error && !j->record) {
-        j->record = g_string_new(NULL);
+        j->record = g_string_new(nullptr);
         format_failure(&b->report, j->name, j->error->message, j->record);
     }
     if (isatty(STDOUT_FILENO))
@@ -147,7 +147,7 @@ static void print_job(batch *b, job *j)
         say_about(b, j, j->timing);
     if (j->error)
         say_about(b, j, j->error->message);
-    b->failures += j->error != NULL;
+    b->failures += j->error != nullptr;
     g_string_free(j->record, TRUE);
     g_free(j->timing);
     g_clear_error(&j->error);
@@ -168,21 +168,21 @@ static void finish_job(batch *b, job *j)
 
 /* ---- Working ---- */
 
-/* Waits for a place in the ring. NULL if nobody reads the results any more. */
+/* Waits for a place in the ring. nullptr if nobody reads the results any more. */
 static job *start_job(batch *b)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&b->printing);
     while (b->taken - b->printed == b->job_capacity)
         g_cond_wait(&b->has_printed, &b->printing);
     if (b->is_abandoned)
-        return NULL;
+        return nullptr;
     const size_t index = b->taken++;
     job *j = &b->jobs[index % b->job_capacity];
     *j = (job){.index = index,
                .options = b->work->options,
                .given = b->given,
                .batch = b,
-               .name = {b->is_stream ? NULL : b->given->inputs[index], (int64_t)index}};
+               .name = {b->is_stream ? nullptr : b->given->inputs[index], (int64_t)index}};
     return j;
 }
 
@@ -192,7 +192,7 @@ static job *take_job(batch *b)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&b->taking);
     if (!b->is_exhausted)
         b->is_exhausted = b->is_stream ? !has_next_frame(stdin) : b->taken == b->given->input_count;
-    job *j = b->is_exhausted ? NULL : start_job(b);
+    job *j = b->is_exhausted ? nullptr : start_job(b);
     if (j && b->is_stream)
         b->is_exhausted = !load_frame(stdin, b->given, &j->input, &j->error);
     return j;
@@ -209,7 +209,7 @@ static void *work_through(void *argument)
         picture_clear(&j->input);
         finish_job(b, j);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* ---- Planning ---- */
@@ -250,7 +250,7 @@ static GAsyncQueue *open_contexts(const char *device, int workers, int threads)
     GAsyncQueue *contexts = g_async_queue_new_full(destroy_context);
     const int count = g_str_has_prefix(device, "cpu") ? workers : MIN(workers, GPU_CONTEXTS);
     for (int i = 0; i < count; i++) {
-        tc_context *ctx = NULL;
+        tc_context *ctx = nullptr;
         if (tc_context_create(device, &ctx) != TC_OK ||
             tc_context_set_threads(ctx, threads / workers) != TC_OK)
             give_up("%s", tc_error_message());
@@ -280,7 +280,7 @@ int run_batch(const settings *given, const task *work)
     b.report =
         b.is_stream
             ? plan_report(work->layout, given->style == STYLE_CSV ? STYLE_CSV : STYLE_JSON_LINES,
-                          "frame", NULL, 0)
+                          "frame", nullptr, 0)
             : plan_report(work->layout, given->style, "file", given->inputs, given->input_count);
 
     const double pixels = b.is_stream ? 0 : typical_pixels(given);

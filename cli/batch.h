@@ -54,7 +54,7 @@ typedef struct found_list {
 
 static inline void found_list_clear(found_list *list)
 {
-    tc_storage_release(NULL, &list->items);
+    tc_storage_release(nullptr, &list->items);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(found_list, found_list_clear)

@@ -6,7 +6,7 @@
 #include "save.h"
 
 /* Larger images are seen reduced, so their lines are wider. */
-#define SIDE_PER_PEN 1500
+constexpr int SIDE_PER_PEN = 1500;
 
 static const char *const ink_colours[INK_COUNT] = {[INK_RED] = "#ff3c3c",
                                                    [INK_CYAN] = "#00dcff",
@@ -16,7 +16,7 @@ static const char *const ink_colours[INK_COUNT] = {[INK_RED] = "#ff3c3c",
 static int as_rgb(VipsImage *in, VipsImage **out)
 {
     VipsImage *thrice[] = {in, in, in};
-    return vips_bandjoin(thrice, out, in->Bands == 1 ? 3 : 1, NULL);
+    return vips_bandjoin(thrice, out, in->Bands == 1 ? 3 : 1, nullptr);
 }
 
 static bool to_rgb(const picture *in, VipsImage **out, GError **error)
@@ -27,17 +27,17 @@ static bool to_rgb(const picture *in, VipsImage **out, GError **error)
 
 static bool side_by_side(const picture *left, const picture *right, VipsImage **out, GError **error)
 {
-    g_auto(owned_image) first = NULL, second = NULL;
+    g_auto(owned_image) first = nullptr, second = nullptr;
     return to_rgb(left, &first, error) && to_rgb(right, &second, error) &&
            vips_succeeded(
-               vips_join(first, second, out, VIPS_DIRECTION_HORIZONTAL, "expand", TRUE, NULL),
+               vips_join(first, second, out, VIPS_DIRECTION_HORIZONTAL, "expand", TRUE, nullptr),
                error);
 }
 
 bool canvas_open(canvas *c, const picture *left, const picture *right, int weight, GError **error)
 {
     for (int i = 0; i < INK_COUNT; i++)
-        c->paths[i] = g_string_new(NULL);
+        c->paths[i] = g_string_new(nullptr);
     if (!(right ? side_by_side(left, right, &c->background, error)
                 : to_rgb(left, &c->background, error)))
         return false;
@@ -77,7 +77,7 @@ void draw_box(canvas *c, ink colour, const tc_box *box)
 
 static GString *svg_of(const canvas *c)
 {
-    GString *svg = g_string_new(NULL);
+    GString *svg = g_string_new(nullptr);
     g_string_printf(svg,
                     "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d'>"
                     "<g transform='translate(0.5 0.5)' fill='none' stroke-width='%g'>",
@@ -90,14 +90,14 @@ static GString *svg_of(const canvas *c)
 bool canvas_save(const canvas *c, const char *path, GError **error)
 {
     g_autoptr(GString) svg = svg_of(c);
-    g_auto(owned_image) shapes = NULL, colours = NULL, cover = NULL, blended = NULL;
-    g_auto(picture) drawn = {0};
+    g_auto(owned_image) shapes = nullptr, colours = nullptr, cover = nullptr, blended = nullptr;
+    g_auto(picture) drawn = {};
     return vips_succeeded(
                vips_svgload_buffer(svg->str, svg->len, &shapes, "unlimited", TRUE, "access",
-                                   VIPS_ACCESS_SEQUENTIAL, NULL) ||
-                   vips_extract_band(shapes, &colours, 0, "n", 3, NULL) ||
-                   vips_extract_band(shapes, &cover, 3, NULL) ||
-                   vips_ifthenelse(cover, colours, c->background, &blended, "blend", TRUE, NULL),
+                                   VIPS_ACCESS_SEQUENTIAL, nullptr) ||
+                   vips_extract_band(shapes, &colours, 0, "n", 3, nullptr) ||
+                   vips_extract_band(shapes, &cover, 3, nullptr) ||
+                   vips_ifthenelse(cover, colours, c->background, &blended, "blend", TRUE, nullptr),
                error) &&
            picture_compute(&drawn, blended, error) &&
            save_picture(&drawn, path, DEFAULT_QUALITY, error);

@@ -23,7 +23,7 @@ typedef struct canvas {
 void canvas_clear(canvas *c);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(canvas, canvas_clear)
 
-/* Shows `left`, and `right` beside it unless that is NULL. `weight` is 1 for fine lines. */
+/* Shows `left`, and `right` beside it unless that is nullptr. `weight` is 1 for fine lines. */
 bool canvas_open(canvas *c, const picture *left, const picture *right, int weight, GError **error);
 
 void draw_line(canvas *c, ink colour, double x0, double y0, double x1, double y1);

@@ -20,21 +20,22 @@ static bool is_float(tc_type type)
 static int cmyk_by_inks(VipsImage *in, VipsImage **out)
 {
     const double white = in->BandFmt == VIPS_FORMAT_USHORT ? UINT16_MAX : UINT8_MAX;
-    g_auto(owned_image) light = NULL, colour = NULL, black = NULL, product = NULL, scaled = NULL,
-                        rgb = NULL;
-    return vips_invert(in, &light, NULL) || vips_extract_band(light, &colour, 0, "n", 3, NULL) ||
-           vips_extract_band(light, &black, 3, NULL) ||
-           vips_multiply(colour, black, &product, NULL) ||
-           vips_linear1(product, &scaled, 1 / white, 0.5, NULL) ||
-           vips_cast(scaled, &rgb, in->BandFmt, NULL) ||
-           vips_copy(rgb, out, "interpretation", VIPS_INTERPRETATION_RGB, NULL);
+    g_auto(owned_image) light = nullptr, colour = nullptr, black = nullptr, product = nullptr,
+                        scaled = nullptr, rgb = nullptr;
+    return vips_invert(in, &light, nullptr) ||
+           vips_extract_band(light, &colour, 0, "n", 3, nullptr) ||
+           vips_extract_band(light, &black, 3, nullptr) ||
+           vips_multiply(colour, black, &product, nullptr) ||
+           vips_linear1(product, &scaled, 1 / white, 0.5, nullptr) ||
+           vips_cast(scaled, &rgb, in->BandFmt, nullptr) ||
+           vips_copy(rgb, out, "interpretation", VIPS_INTERPRETATION_RGB, nullptr);
 }
 
 int as_grey_or_rgb(VipsImage *in, VipsImage **out)
 {
     if (in->Type == VIPS_INTERPRETATION_LAB || in->Type == VIPS_INTERPRETATION_LABS ||
         in->Type == VIPS_INTERPRETATION_LABQ)
-        return vips_colourspace(in, out, VIPS_INTERPRETATION_sRGB, NULL);
+        return vips_colourspace(in, out, VIPS_INTERPRETATION_sRGB, nullptr);
     if (in->Type != VIPS_INTERPRETATION_CMYK) {
         *out = g_object_ref(in);
         return 0;
@@ -42,27 +43,27 @@ int as_grey_or_rgb(VipsImage *in, VipsImage **out)
     if (!vips_image_get_typeof(in, VIPS_META_ICC_NAME))
         return cmyk_by_inks(in, out);
     const int depth = in->BandFmt == VIPS_FORMAT_USHORT ? 16 : 8;
-    return vips_icc_transform(in, out, "srgb", "embedded", TRUE, "depth", depth, NULL);
+    return vips_icc_transform(in, out, "srgb", "embedded", TRUE, "depth", depth, nullptr);
 }
 
 bool convert_type(picture *p, tc_type type, GError **error)
 {
     if (p->view.type == type)
         return true;
-    g_auto(owned_image) rounded = NULL, cast = NULL;
+    g_auto(owned_image) rounded = nullptr, cast = nullptr;
     const bool rounds = is_float(p->view.type) && !is_float(type);
     return vips_succeeded(
-               (rounds && vips_rint(p->vips, &rounded, NULL)) ||
-                   vips_cast(rounds ? rounded : p->vips, &cast, vips_format_of(type), NULL),
+               (rounds && vips_rint(p->vips, &rounded, nullptr)) ||
+                   vips_cast(rounds ? rounded : p->vips, &cast, vips_format_of(type), nullptr),
                error) &&
            picture_compute(p, cast, error);
 }
 
 static bool keep_channels(picture *p, int first, int count, GError **error)
 {
-    g_auto(owned_image) kept = NULL;
+    g_auto(owned_image) kept = nullptr;
     p->has_alpha = false;
-    return vips_succeeded(vips_extract_band(p->vips, &kept, first, "n", count, NULL), error) &&
+    return vips_succeeded(vips_extract_band(p->vips, &kept, first, "n", count, nullptr), error) &&
            picture_compute(p, kept, error);
 }
 
@@ -92,7 +93,7 @@ bool convert_to_grey(picture *p, GError **error)
     if (p->view.type != TC_U8 && p->view.type != TC_U16 && !convert_type(p, TC_F32, error))
         return false;
     g_auto(picture) colour = picture_share(p);
-    g_autoptr(tc_context) ctx = NULL;
+    g_autoptr(tc_context) ctx = nullptr;
     return open_one_thread(&ctx, error) &&
            picture_allocate(p, p->view.width, p->view.height, 1, p->view.type, error) &&
            succeeded(tc_grey(ctx, &colour.view, TC_RGB, &p->view), error);
@@ -100,18 +101,19 @@ bool convert_to_grey(picture *p, GError **error)
 
 bool convert_to_mask(picture *p, GError **error)
 {
-    g_auto(owned_image) set = NULL, any = NULL;
+    g_auto(owned_image) set = nullptr, any = nullptr;
     return drop_alpha(p, error) &&
-           vips_succeeded(vips_notequal_const1(p->vips, &set, 0, NULL) ||
-                              vips_bandor(set, &any, NULL),
+           vips_succeeded(vips_notequal_const1(p->vips, &set, 0, nullptr) ||
+                              vips_bandor(set, &any, nullptr),
                           error) &&
            picture_compute(p, any, error);
 }
 
 bool find_extremes(const tc_image *image, tc_extremes *extremes, GError **error)
 {
-    g_autoptr(tc_context) ctx = NULL;
-    return open_one_thread(&ctx, error) && succeeded(tc_min_max(ctx, image, NULL, extremes), error);
+    g_autoptr(tc_context) ctx = nullptr;
+    return open_one_thread(&ctx, error) &&
+           succeeded(tc_min_max(ctx, image, nullptr, extremes), error);
 }
 
 bool find_alpha_extremes(const picture *p, tc_extremes *extremes, GError **error)
@@ -144,9 +146,9 @@ bool convert_to_8_bits(picture *p, GError **error)
     if (!isfinite(extremes.max - black))
         return FAIL(error, "it holds infinite values");
     const double scale = UINT8_MAX / white_for(extremes.max - black, p->view.type);
-    g_auto(owned_image) scaled = NULL;
+    g_auto(owned_image) scaled = nullptr;
     return vips_succeeded(
-               vips_linear1(p->vips, &scaled, scale, 0.5 - black * scale, "uchar", TRUE, NULL),
+               vips_linear1(p->vips, &scaled, scale, 0.5 - black * scale, "uchar", TRUE, nullptr),
                error) &&
            picture_compute(p, scaled, error);
 }

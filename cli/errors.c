@@ -34,7 +34,7 @@ void *allocate(size_t count, size_t item_bytes, GError **error)
 
 char *printable(const char *text)
 {
-    GString *shown = g_string_new(NULL);
+    GString *shown = g_string_new(nullptr);
     while (*text) {
         const gunichar character = g_utf8_get_char_validated(text, -1);
         if (!g_unichar_validate(character) || g_unichar_iscntrl(character)) {

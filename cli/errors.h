@@ -1,4 +1,4 @@
-/* Failures. A function that takes a GError returns false or NULL after setting it. */
+/* Failures. A function that takes a GError returns false or nullptr after setting it. */
 #ifndef CLI_ERRORS_H
 #define CLI_ERRORS_H
 

@@ -24,12 +24,12 @@ const image_format *format_of_name(const char *name)
         for (const char *const *extension = formats[i].extensions; *extension; extension++)
             if (g_ascii_strcasecmp(dot + 1, *extension) == 0)
                 return &formats[i];
-    return NULL;
+    return nullptr;
 }
 
 /* The number after a TIFF's byte order. */
-#define TIFF 42
-#define BIG_TIFF 43
+constexpr int TIFF = 42;
+constexpr int BIG_TIFF = 43;
 
 typedef struct contents {
     const uint8_t *bytes;
@@ -96,7 +96,7 @@ static file_facts inspect_tiff(contents file)
 /* libvips takes the values that a text file lacks as zeros. */
 static bool lacks_values(contents file, int channels)
 {
-    double words = 0, size[2] = {0};
+    double words = 0, size[2] = {};
     bool in_comment = false, in_word = false;
     for (size_t i = strlen("P1"); i < file.size; i++) {
         const uint8_t byte = file.bytes[i];
@@ -119,7 +119,7 @@ static file_facts inspect_pnm(contents file)
         facts.flaw = "it holds fewer separate values than its header says";
     FILE *stream = fmemopen((void *)file.bytes, file.size, "r");
     frame_header header;
-    if (stream && read_frame_header(stream, &header, NULL))
+    if (stream && read_frame_header(stream, &header, nullptr))
         facts.has_hidden_pages = has_text(file, (uint64_t)ftell(stream) + header.bytes, "P");
     if (stream)
         fclose(stream);
@@ -141,5 +141,5 @@ file_facts inspect_file(const uint8_t *bytes, size_t size)
         return (file_facts){.format = &formats[FORMAT_WEBP]};
     if (has_text(file, 0, "P") && size > 2 && bytes[1] >= '1' && bytes[1] <= '6')
         return inspect_pnm(file);
-    return (file_facts){0};
+    return (file_facts){};
 }

@@ -2,7 +2,6 @@
 #ifndef CLI_FORMATS_H
 #define CLI_FORMATS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,15 +26,15 @@ typedef struct image_format {
 
 const image_format *format_of_id(format_id id);
 
-/* By a file name's extension, in either case; NULL if it is none of theirs. */
+/* By a file name's extension, in either case; nullptr if it is none of theirs. */
 const image_format *format_of_name(const char *name);
 
 typedef struct file_facts {
-    const image_format *format; /* NULL if it is none of them */
+    const image_format *format; /* nullptr if it is none of them */
     bool has_palette;
     bool has_hidden_pages; /* later frames that libvips cannot read */
     bool has_extra_data;   /* a channel after the colours that is declared not to be alpha */
-    const char *flaw;      /* why it cannot be read, where libvips would not say; or NULL */
+    const char *flaw;      /* why it cannot be read, where libvips would not say; or nullptr */
     int grey_bits;         /* 1, 2 or 4 if libvips stretches so few bits to 8; else 0 */
 } file_facts;
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 /* Keeps a frame's size in bytes far from overflow. */
-#define MAX_SIDE 100000000
+constexpr int MAX_SIDE = 100000000;
 
 bool has_next_frame(FILE *stream)
 {

@@ -12,7 +12,7 @@
 static GRWLock loading;
 
 /* Some of libtiff's decoders only warn of damage. They run on the thread that wants the pixels. */
-static _Thread_local const char *damage;
+static thread_local const char *damage;
 
 static void note_warning(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
                          const char *message, G_GNUC_UNUSED void *data)
@@ -27,7 +27,7 @@ void start_libvips(const char *program)
 {
     /* Its modules take a third of the start-up to load, and hold no format that is read here. */
     g_setenv("VIPSHOME", "/dev/null", TRUE);
-    g_log_set_handler("VIPS", G_LOG_LEVEL_WARNING, note_warning, NULL);
+    g_log_set_handler("VIPS", G_LOG_LEVEL_WARNING, note_warning, nullptr);
     if (VIPS_INIT(program) != 0)
         give_up("libvips does not start: %s", vips_error_buffer());
     /* No image is used twice, and the threads here each take a whole one. */
@@ -72,11 +72,11 @@ static bool open_page(const opened_file *file, int page, VipsImage **image, GErr
 {
     g_auto(owned_source) source = vips_source_new_from_memory(
         g_mapped_file_get_contents(file->contents), g_mapped_file_get_length(file->contents));
-    const char *page_option = file->facts.format->has_pages ? "page" : NULL;
+    const char *page_option = file->facts.format->has_pages ? "page" : nullptr;
     g_clear_object(image);
     if (source &&
         vips_call(file->facts.format->loader, source, image, "access", VIPS_ACCESS_SEQUENTIAL,
-                  "fail_on", VIPS_FAIL_ON_WARNING, page_option, page, NULL) == 0)
+                  "fail_on", VIPS_FAIL_ON_WARNING, page_option, page, nullptr) == 0)
         return true;
     vips_succeeded(-1, error);
     g_prefix_error(error, "damaged or unsupported %s: ", file->facts.format->name);
@@ -86,7 +86,7 @@ static bool open_page(const opened_file *file, int page, VipsImage **image, GErr
 /* ImageJ gives a large stack one page, and the number of images in that page's description. */
 static bool is_imagej_stack(VipsImage *image)
 {
-    const char *text = NULL;
+    const char *text = nullptr;
     if (!vips_image_get_typeof(image, VIPS_META_IMAGEDESCRIPTION) ||
         vips_image_get_string(image, VIPS_META_IMAGEDESCRIPTION, &text) != 0)
         return false;
@@ -115,23 +115,23 @@ static bool turn_upright(picture *p, int orientation, GError **error)
 {
     if (orientation <= 1)
         return true;
-    g_auto(owned_image) upright = NULL;
+    g_auto(owned_image) upright = nullptr;
     vips_image_set_int(p->vips, VIPS_META_ORIENTATION, orientation);
-    return vips_succeeded(vips_autorot(p->vips, &upright, NULL), error) &&
+    return vips_succeeded(vips_autorot(p->vips, &upright, nullptr), error) &&
            picture_compute(p, upright, error);
 }
 
 static bool read_pixels(VipsImage *image, picture *out, GError **error)
 {
-    damage = NULL;
+    damage = nullptr;
     return picture_compute(out, image, error) && (!damage || FAIL(error, "%s", damage));
 }
 
 static bool decode(const opened_file *file, const settings *given, bool may_be_single, picture *out,
                    GError **error)
 {
-    g_auto(owned_image) stored = NULL;
-    g_auto(owned_image) image = NULL;
+    g_auto(owned_image) stored = nullptr;
+    g_auto(owned_image) image = nullptr;
     if (!choose_page(file, given->page, may_be_single, &stored, error) ||
         !check_pixels(stored->Xsize, stored->Ysize, given->max_pixels, error) ||
         !vips_succeeded(as_grey_or_rgb(stored, &image), error))
@@ -151,11 +151,11 @@ static bool decode(const opened_file *file, const settings *given, bool may_be_s
 static bool load(const char *path, const settings *given, bool may_be_single, picture *out,
                  GError **error)
 {
-    g_auto(opened_file) file = {0};
+    g_auto(opened_file) file = {};
     if (!open_file(path, &file, error))
         return false;
     g_rw_lock_reader_lock(&loading);
-    bool loaded = decode(&file, given, may_be_single, out, NULL);
+    bool loaded = decode(&file, given, may_be_single, out, nullptr);
     g_rw_lock_reader_unlock(&loading);
     if (loaded)
         return true;
@@ -174,8 +174,8 @@ bool load_picture(const char *path, const settings *given, picture *out, GError 
 picture load_companion(const char *path, const settings *given,
                        bool (*prepare)(picture *p, GError **error))
 {
-    picture loaded = {0};
-    g_autoptr(GError) error = NULL;
+    picture loaded = {};
+    g_autoptr(GError) error = nullptr;
     protect_input(path);
     if (path && !(load(path, given, true, &loaded, &error) && prepare(&loaded, &error)))
         give_up("%s: %s", path, error->message);
@@ -184,9 +184,9 @@ picture load_companion(const char *path, const settings *given,
 
 double pixels_in_file(const char *path)
 {
-    g_auto(opened_file) file = {0};
-    g_auto(owned_image) image = NULL;
-    if (!open_file(path, &file, NULL) || !open_page(&file, 0, &image, NULL))
+    g_auto(opened_file) file = {};
+    g_auto(owned_image) image = nullptr;
+    if (!open_file(path, &file, nullptr) || !open_page(&file, 0, &image, nullptr))
         return 0;
     return (double)image->Xsize * image->Ysize;
 }

@@ -2,7 +2,7 @@
 
 #include "outputs.h"
 
-#define HEADER_BYTES 128
+constexpr int HEADER_BYTES = 128;
 
 struct npy_matrix {
     size_t value_count;
@@ -18,7 +18,7 @@ npy_matrix *npy_allocate(size_t rows, size_t columns, GError **error)
     npy_matrix *matrix =
         allocate(sizeof *matrix / sizeof(float) + rows * columns, sizeof(float), error);
     if (!matrix)
-        return NULL;
+        return nullptr;
     matrix->value_count = rows * columns;
     memcpy(matrix->magic, "\x93NUMPY\1\0", sizeof matrix->magic);
     matrix->description_bytes = GUINT16_TO_LE(sizeof matrix->description);

@@ -5,7 +5,7 @@
 
 #include "formats.h"
 
-#define DEFAULT_MAX_PIXELS 300000000
+constexpr int DEFAULT_MAX_PIXELS = 300000000;
 
 static int compare_names(const void *a, const void *b)
 {
@@ -15,14 +15,14 @@ static int compare_names(const void *a, const void *b)
 /* Adds the folder's visible files that are named like images, in the order of their names. */
 static void add_folder(GPtrArray *inputs, const char *folder)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GDir) listing = g_dir_open(folder, 0, &error);
     if (!listing)
         give_up("%s", error->message);
     const size_t first = inputs->len;
     for (const char *name; (name = g_dir_read_name(listing));)
         if (name[0] != '.' && format_of_name(name))
-            g_ptr_array_add(inputs, g_build_filename(folder, name, NULL));
+            g_ptr_array_add(inputs, g_build_filename(folder, name, nullptr));
     if (inputs->len == first)
         give_up("%s: the folder holds no images", folder);
     qsort(inputs->pdata + first, inputs->len - first, sizeof(char *), compare_names);
@@ -50,8 +50,8 @@ static void check_device(settings *given)
     if (!given->device)
         given->device = g_getenv("TERCEL_DEVICE");
     if (given->device && (!*given->device || g_str_equal(given->device, "auto")))
-        given->device = NULL;
-    tc_context *ctx = NULL;
+        given->device = nullptr;
+    tc_context *ctx = nullptr;
     const tc_status status = tc_context_create(given->device ? given->device : "cpu", &ctx);
     if (status == TC_ERR_ARGUMENT)
         wrong_call("%s", tc_error_message());
@@ -76,15 +76,15 @@ static void print_as_it_is(const char *text)
 
 static void parse(const command *self, char **arguments, const GOptionEntry *const *entries)
 {
-    g_autofree char *program = g_strconcat("tercel ", self->name, NULL);
+    g_autofree char *program = g_strconcat("tercel ", self->name, nullptr);
     g_set_prgname(program);
     g_set_print_handler(print_as_it_is);
-    g_autoptr(GOptionContext) parser = g_option_context_new(NULL);
+    g_autoptr(GOptionContext) parser = g_option_context_new(nullptr);
     g_option_context_set_summary(parser, self->summary);
     g_option_context_set_description(parser, self->details);
     for (; *entries; entries++)
-        g_option_context_add_main_entries(parser, *entries, NULL);
-    g_autoptr(GError) error = NULL;
+        g_option_context_add_main_entries(parser, *entries, nullptr);
+    g_autoptr(GError) error = nullptr;
     g_auto(GStrv) left = g_strdupv(arguments);
     if (!g_option_context_parse_strv(parser, &left, &error))
         wrong_call("%s", error->message);
@@ -97,7 +97,7 @@ const settings *parse_options(const command *self, char **arguments, const GOpti
     static settings given = {.max_pixels = DEFAULT_MAX_PIXELS, .page = -1};
     given.threads = default_threads();
     gboolean json = FALSE, csv = FALSE;
-    g_auto(GStrv) operands = NULL;
+    g_auto(GStrv) operands = nullptr;
     const GOptionEntry general[] = {
         FLAG_OPTION("json", json, "Print the results as JSON"),
         FLAG_OPTION("csv", csv, "Print the results as CSV"),
@@ -109,10 +109,10 @@ const settings *parse_options(const command *self, char **arguments, const GOpti
         {"max-pixels", 0, 0, G_OPTION_ARG_INT64, &given.max_pixels,
          "Refuse larger images (default: " G_STRINGIFY(DEFAULT_MAX_PIXELS) ")", "N"},
         FLAG_OPTION("time", given.time, "Repeat the operation, and report its device and time"),
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &operands, NULL, self->operands},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &operands, nullptr, self->operands},
         {0}};
     parse(self, arguments,
-          (const GOptionEntry *[]){own, general, self->operands ? for_images : NULL, NULL});
+          (const GOptionEntry *[]){own, general, self->operands ? for_images : nullptr, nullptr});
 
     if (json && csv)
         wrong_call("--json and --csv exclude each other");
@@ -134,8 +134,8 @@ void parse_size(const char *option, const char *text, int least, int32_t *width,
         return;
     g_auto(GStrv) parts = g_strsplit_set(text, "xX", 2);
     gint64 first = 0, second = 0;
-    if (!parts[0] || !g_ascii_string_to_signed(parts[0], 10, least, INT32_MAX, &first, NULL) ||
-        !g_ascii_string_to_signed(parts[parts[1] ? 1 : 0], 10, least, INT32_MAX, &second, NULL))
+    if (!parts[0] || !g_ascii_string_to_signed(parts[0], 10, least, INT32_MAX, &first, nullptr) ||
+        !g_ascii_string_to_signed(parts[parts[1] ? 1 : 0], 10, least, INT32_MAX, &second, nullptr))
         wrong_call("--%s is '%s'; it must be WIDTHxHEIGHT, each from %d to %d", option, text, least,
                    INT32_MAX);
     *width = (int32_t)first;

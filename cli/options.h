@@ -19,7 +19,7 @@ typedef struct settings {
     char **inputs; /* as given, or found in a folder that was */
     size_t input_count;
     bool several;       /* whether there are several inputs, or a folder of any number */
-    const char *device; /* NULL to choose one */
+    const char *device; /* nullptr to choose one */
     int threads;
     report_style style;
     gint64 max_pixels;
@@ -28,26 +28,14 @@ typedef struct settings {
 } settings;
 
 /* Entries of a command's options. Texts are file names to GLib, so that it leaves their bytes. */
-#define FLAG_OPTION(name, variable, help)                      \
-    {                                                          \
-        name, 0, 0, G_OPTION_ARG_NONE, &(variable), help, NULL \
-    }
-#define INT_OPTION(name, variable, help)                     \
-    {                                                        \
-        name, 0, 0, G_OPTION_ARG_INT, &(variable), help, "N" \
-    }
-#define REAL_OPTION(name, variable, help)                       \
-    {                                                           \
-        name, 0, 0, G_OPTION_ARG_DOUBLE, &(variable), help, "X" \
-    }
-#define TEXT_OPTION(name, variable, what, help)                    \
-    {                                                              \
-        name, 0, 0, G_OPTION_ARG_FILENAME, &(variable), help, what \
-    }
-#define OUTPUT_OPTION(variable, what, help)                              \
-    {                                                                    \
-        "output", 'o', 0, G_OPTION_ARG_FILENAME, &(variable), help, what \
-    }
+#define FLAG_OPTION(name, variable, help) \
+    {name, 0, 0, G_OPTION_ARG_NONE, &(variable), help, nullptr}
+#define INT_OPTION(name, variable, help) {name, 0, 0, G_OPTION_ARG_INT, &(variable), help, "N"}
+#define REAL_OPTION(name, variable, help) {name, 0, 0, G_OPTION_ARG_DOUBLE, &(variable), help, "X"}
+#define TEXT_OPTION(name, variable, what, help) \
+    {name, 0, 0, G_OPTION_ARG_FILENAME, &(variable), help, what}
+#define OUTPUT_OPTION(variable, what, help) \
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &(variable), help, what}
 
 /* `own` ends with {0}. A command with operands needs at least one. */
 const settings *parse_options(const command *self, char **arguments, const GOptionEntry *own);
@@ -55,7 +43,7 @@ const settings *parse_options(const command *self, char **arguments, const GOpti
 /* Reads "WxH", or "N" for both, each at least `least`. A null text leaves them as they are. */
 void parse_size(const char *option, const char *text, int least, int32_t *width, int32_t *height);
 
-/* The position of `text` among `names`, which end with NULL. A null text gives 0. */
+/* The position of `text` among `names`, which end with nullptr. A null text gives 0. */
 int parse_choice(const char *option, const char *text, const char *const *names);
 
 /* Refuses a value outside least..most, and NaN. */

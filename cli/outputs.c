@@ -23,7 +23,7 @@ static char *identity_of(const char *path)
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
     if (stat(folder, &status) != 0)
-        return NULL;
+        return nullptr;
     return g_strdup_printf("%ju:%ju/%s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, name);
 }
 
@@ -37,9 +37,9 @@ static void claim(char *identity, char *phrase)
 
 void protect_input(const char *path)
 {
-    char *identity = path ? identity_of(path) : NULL;
+    char *identity = path ? identity_of(path) : nullptr;
     if (identity)
-        claim(identity, g_strconcat("the input ", path, NULL));
+        claim(identity, g_strconcat("the input ", path, nullptr));
 }
 
 static void claim_output(const char *path, const char *input)
@@ -47,24 +47,24 @@ static void claim_output(const char *path, const char *input)
     char *identity = identity_of(path);
     if (!identity)
         give_up("%s: its folder does not exist", path);
-    const char *taken = claims ? g_hash_table_lookup(claims, identity) : NULL;
+    const char *taken = claims ? g_hash_table_lookup(claims, identity) : nullptr;
     if (taken)
         wrong_call("%s, the output for %s, would replace %s", path, input, taken);
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         wrong_call("%s is not a regular file", path);
-    claim(identity, g_strconcat("an output for ", input, NULL));
+    claim(identity, g_strconcat("an output for ", input, nullptr));
 }
 
 static char *path_in_folder(const char *folder, const char *input, const char *extension)
 {
     g_autofree char *name = g_path_get_basename(input);
     if (!extension)
-        return g_build_filename(folder, name, NULL);
+        return g_build_filename(folder, name, nullptr);
     char *dot = strrchr(name, '.');
     if (dot && dot != name)
         *dot = '\0';
-    g_autofree char *renamed = g_strconcat(name, ".", extension, NULL);
-    return g_build_filename(folder, renamed, NULL);
+    g_autofree char *renamed = g_strconcat(name, ".", extension, nullptr);
+    return g_build_filename(folder, renamed, nullptr);
 }
 
 static bool names_folder(const char *target)
@@ -75,7 +75,7 @@ static bool names_folder(const char *target)
 char **plan_outputs(const settings *given, const char *target, const char *extension)
 {
     if (!target)
-        return NULL;
+        return nullptr;
     if (given->several && !names_folder(target) &&
         (format_of_name(target) || g_str_has_suffix(target, ".npy")))
         wrong_call("several inputs need a folder for their outputs, but %s names a file", target);
@@ -104,7 +104,7 @@ void plan_picture_and_descriptors(const settings *given, const char *output, con
                                   char ***pictures, char ***descriptors)
 {
     const bool output_is_npy = output && !npy && g_str_has_suffix(output, ".npy");
-    *pictures = plan_pictures(given, output_is_npy ? NULL : output, "png");
+    *pictures = plan_pictures(given, output_is_npy ? nullptr : output, "png");
     *descriptors = plan_outputs(given, output_is_npy ? output : npy, "npy");
 }
 
@@ -121,7 +121,7 @@ bool write_file(const char *path, const void *bytes, size_t size, GError **error
     /* GLib writes a temporary file beside it, and then renames or removes that. */
     const GFileSetContentsFlags flags =
         G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     g_rw_lock_reader_lock(&writing);
     const bool written = g_file_set_contents_full(path, bytes, (gssize)size, flags, 0666, &cause);
     g_rw_lock_reader_unlock(&writing);
@@ -138,9 +138,9 @@ static void *await_signal(void *signals)
     sigwait(signals, &received);
     g_atomic_int_set(&is_ending, TRUE);
     g_rw_lock_writer_lock(&writing);
-    pthread_sigmask(SIG_UNBLOCK, signals, NULL);
+    pthread_sigmask(SIG_UNBLOCK, signals, nullptr);
     raise(received);
-    return NULL;
+    return nullptr;
 }
 
 void finish_writes_on_signals(void)
@@ -153,10 +153,10 @@ void finish_writes_on_signals(void)
     sigemptyset(&signals);
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
         struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        if (sigaction(endings[i], nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&signals, endings[i]);
     }
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     g_thread_unref(g_thread_new("signals", await_signal, &signals));
 }
 

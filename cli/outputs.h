@@ -4,13 +4,13 @@
 
 #include "options.h"
 
-/* Notes a file that is read, such as a mask, so that no output replaces it. NULL is allowed. */
+/* Notes a file that is read, such as a mask, so that no output replaces it. nullptr is allowed. */
 void protect_input(const char *path);
 
-/* The path that each input's output goes to; NULL if `target` is. They last as long as the process.
+/* The path that each input's output goes to; null if `target` is. They last as long as the process.
  *
  * `target` is a folder, which is made, if it is one already or ends with a slash, or if there are
- * several inputs. An output there has its input's name, with `extension` unless that is NULL.
+ * several inputs. An output there has its input's name, with `extension` unless that is nullptr.
  * Exits if a path is an input's, or another output's. */
 char **plan_outputs(const settings *given, const char *target, const char *extension);
 

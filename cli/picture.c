@@ -10,7 +10,7 @@ static const VipsBandFormat vips_formats[TC_TYPE_COUNT] = {
 };
 
 /* Pixels are computed this many rows at a time: a JPEG's blocks are up to 16 high. */
-#define STRIP_ROWS 16
+constexpr int STRIP_ROWS = 16;
 
 VipsBandFormat vips_format_of(tc_type type)
 {
@@ -32,7 +32,7 @@ void picture_copy_properties(picture *p, VipsImage *from)
 {
     p->vips->Xres = from->Xres;
     p->vips->Yres = from->Yres;
-    const void *profile = NULL;
+    const void *profile = nullptr;
     size_t bytes = 0;
     if (vips_image_get_typeof(from, VIPS_META_ICC_NAME) &&
         vips_image_get_blob(from, VIPS_META_ICC_NAME, &profile, &bytes) == 0)

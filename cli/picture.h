@@ -10,8 +10,8 @@
 /* References that g_auto drops at the end of their scope. */
 typedef VipsImage *owned_image;
 typedef VipsSource *owned_source;
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(owned_image, g_object_unref, NULL)
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(owned_source, g_object_unref, NULL)
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(owned_image, g_object_unref, nullptr)
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(owned_source, g_object_unref, nullptr)
 
 /* Declare one with g_auto(picture) and {0}. A function that fills one frees what it held. */
 typedef struct picture {

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#define TABLE_WIDTH 11 /* of a number's column */
-#define TABLE_DIGITS 7
-#define UPRIGHT_NAME_WIDTH 13
+constexpr int TABLE_WIDTH = 11; /* of a number's column */
+constexpr int TABLE_DIGITS = 7;
+constexpr int UPRIGHT_NAME_WIDTH = 13;
 
 static bool is_json(report_style style)
 {
@@ -71,7 +71,7 @@ static void append_real(GString *out, report_style style, double value, bool is_
     int count = is_whole || (style != STYLE_TABLE && !is_single) ? DBL_DIG : TABLE_DIGITS;
     for (;; count++) {
         g_snprintf(digits, sizeof digits, "%.*g", count, value);
-        const double read = is_single ? strtof(digits, NULL) : strtod(digits, NULL);
+        const double read = is_single ? strtof(digits, nullptr) : strtod(digits, nullptr);
         if (style == STYLE_TABLE || read == value)
             break;
     }
@@ -284,13 +284,13 @@ report plan_report(const layout *shape, report_style style, const char *key, cha
 
 void print_record(report *r, const GString *text)
 {
-    g_autoptr(GString) before = g_string_new(NULL);
+    g_autoptr(GString) before = g_string_new(nullptr);
     if (r->style == STYLE_JSON)
         g_string_append(before, r->printed == 0 ? "[" : ",\n ");
     else if (r->is_upright)
         g_string_append(before, r->printed == 0 ? "" : "\n");
     else if (r->printed == 0 && r->style != STYLE_JSON_LINES)
-        append_row(r, (record_name){r->key, 0}, NULL, before);
+        append_row(r, (record_name){r->key, 0}, nullptr, before);
     printf("%s%s%s", before->str, text->str, r->style == STYLE_JSON_LINES ? "\n" : "");
     r->printed++;
 }

@@ -8,7 +8,7 @@
 #include "options.h"
 
 typedef enum value_kind {
-    VALUE_TEXT, /* a const char *; NULL is left blank */
+    VALUE_TEXT, /* a const char *; nullptr is left blank */
     VALUE_BOOL,
     VALUE_S32,
     VALUE_S64,
@@ -25,14 +25,18 @@ typedef struct column {
     bool is_detail; /* left out of a table's rows, which would be too wide */
 } column;
 
-#define VALUE_KIND(value) \
-    _Generic((value), const char *: VALUE_TEXT, bool: VALUE_BOOL, int32_t: VALUE_S32,           \
-             int64_t: VALUE_S64, uint64_t: VALUE_U64, float: VALUE_F32, double: VALUE_F64,      \
-             double(*)[3]: VALUE_MATRIX)
-#define MAKE_COLUMN(name, type, member, is_detail)                               \
-    {                                                                            \
-        name, offsetof(type, member), VALUE_KIND(((type *)0)->member), is_detail \
-    }
+#define VALUE_KIND(value)         \
+    _Generic((value),             \
+        const char *: VALUE_TEXT, \
+        bool: VALUE_BOOL,         \
+        int32_t: VALUE_S32,       \
+        int64_t: VALUE_S64,       \
+        uint64_t: VALUE_U64,      \
+        float: VALUE_F32,         \
+        double: VALUE_F64,        \
+        double (*)[3]: VALUE_MATRIX)
+#define MAKE_COLUMN(name, type, member, is_detail) \
+    {name, offsetof(type, member), VALUE_KIND(((type *)0)->member), is_detail}
 #define NAMED_COLUMN(name, type, member) MAKE_COLUMN(name, type, member, false)
 #define COLUMN(type, member) MAKE_COLUMN(#member, type, member, false)
 #define DETAIL_COLUMN(type, member) MAKE_COLUMN(#member, type, member, true)
@@ -40,7 +44,7 @@ typedef struct column {
 /* Lists of columns end with {0}. */
 typedef struct layout {
     const column *summary;
-    const char *list_name; /* NULL if there are no items */
+    const char *list_name; /* nullptr if there are no items */
     const column *item;
     size_t item_bytes;
 } layout;

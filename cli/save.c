@@ -4,7 +4,7 @@
 #include "outputs.h"
 
 /* zlib's higher levels take several times as long for a few per cent. */
-#define PNG_COMPRESSION 3
+constexpr int PNG_COMPRESSION = 3;
 
 static bool check_depth(const picture *p, const image_format *format, const char *path,
                         GError **error)
@@ -35,10 +35,10 @@ static int encode_pnm(VipsImage *image, void **bytes, size_t *size)
 {
     VipsTarget *target = vips_target_new_to_memory();
     const int kind = image->Bands == 1 ? VIPS_FOREIGN_PPM_FORMAT_PGM : VIPS_FOREIGN_PPM_FORMAT_PPM;
-    const int result = vips_ppmsave_target(image, target, "format", kind, "strip", TRUE, NULL);
+    const int result = vips_ppmsave_target(image, target, "format", kind, "strip", TRUE, nullptr);
     if (result == 0) {
-        VipsBlob *blob = NULL;
-        g_object_get(target, "blob", &blob, NULL);
+        VipsBlob *blob = nullptr;
+        g_object_get(target, "blob", &blob, nullptr);
         const void *encoded = vips_blob_get(blob, size);
         *bytes = g_memdup2(encoded, *size);
         vips_area_unref(VIPS_AREA(blob));
@@ -52,16 +52,16 @@ static int encode(VipsImage *image, format_id format, int quality, void **bytes,
     switch (format) {
     case FORMAT_JPEG:
         return vips_jpegsave_buffer(image, bytes, size, "Q", quality, "subsample_mode",
-                                    VIPS_FOREIGN_SUBSAMPLE_ON, NULL);
+                                    VIPS_FOREIGN_SUBSAMPLE_ON, nullptr);
     case FORMAT_PNG:
         return vips_pngsave_buffer(image, bytes, size, "compression", PNG_COMPRESSION, "filter",
-                                   VIPS_FOREIGN_PNG_FILTER_SUB, NULL);
+                                   VIPS_FOREIGN_PNG_FILTER_SUB, nullptr);
     case FORMAT_TIFF:
         return vips_tiffsave_buffer(image, bytes, size, "bigtiff",
-                                    VIPS_IMAGE_SIZEOF_IMAGE(image) > INT32_MAX, NULL);
+                                    VIPS_IMAGE_SIZEOF_IMAGE(image) > INT32_MAX, nullptr);
     case FORMAT_WEBP:
         return vips_webpsave_buffer(image, bytes, size, "Q", quality, "lossless", quality == 100,
-                                    NULL);
+                                    nullptr);
     default:
         return encode_pnm(image, bytes, size);
     }
@@ -73,7 +73,7 @@ bool save_picture(const picture *p, const char *path, int quality, GError **erro
     if (!format)
         format = p->facts.format;
     g_auto(picture) fitted = picture_share(p);
-    g_autofree void *bytes = NULL;
+    g_autofree void *bytes = nullptr;
     size_t size = 0;
     return check_depth(p, format, path, error) && fit_alpha(&fitted, format, path, error) &&
            vips_succeeded(encode(fitted.vips, format->id, quality, &bytes, &size), error) &&

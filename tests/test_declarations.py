@@ -19,7 +19,6 @@ template <class A, class B> constexpr bool alike() {
 template <class R, class... A, class S, class... B> constexpr bool same(R (*)(A...), S (*)(B...)) {
     return alike<R, S>() && (alike<A, B>() && ...);
 }
-#define _Alignas alignas
 #define TEXT(name) #name
 #define SYMBOL(name) TEXT(name)
 constexpr bool equal(const char *a, const char *b) {

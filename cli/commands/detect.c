@@ -5,8 +5,8 @@
 #include "convert.h"
 #include "outputs.h"
 
-#define NANOSECONDS_PER_PIXEL 60
-#define BOX_WEIGHT 2
+constexpr int NANOSECONDS_PER_PIXEL = 60;
+constexpr int BOX_WEIGHT = 2;
 
 typedef struct detect_options {
     tc_hog *hog;
@@ -31,8 +31,8 @@ static tc_status detect(tc_context *ctx, const job *j, void *result)
 static bool draw_boxes(const picture *input, const found_list *found, const char *path,
                        GError **error)
 {
-    g_auto(canvas) c = {0};
-    if (!canvas_open(&c, input, NULL, BOX_WEIGHT, error))
+    g_auto(canvas) c = {};
+    if (!canvas_open(&c, input, nullptr, BOX_WEIGHT, error))
         return false;
     const tc_box *boxes = found->items.buffer.data;
     for (size_t i = 0; i < found->count; i++)
@@ -43,7 +43,7 @@ static bool draw_boxes(const picture *input, const found_list *found, const char
 static bool process(job *j, GError **error)
 {
     const detect_options *options = j->options;
-    g_auto(found_list) boxes = {0};
+    g_auto(found_list) boxes = {};
     if (!convert_to_8_bits(&j->input, error) || !run_operation(j, detect, &boxes, error))
         return false;
     report_list(j, boxes.items.buffer.data, boxes.count);
@@ -52,7 +52,7 @@ static bool process(job *j, GError **error)
 
 static tc_hog *open_detector(const char *name)
 {
-    tc_hog *hog = NULL;
+    tc_hog *hog = nullptr;
     const bool is_daimler = g_strcmp0(name, "daimler") == 0;
     if (!name || is_daimler || g_str_equal(name, "people")) {
         if (tc_hog_create_people(is_daimler ? TC_HOG_PEOPLE_DAIMLER : TC_HOG_PEOPLE_DEFAULT,
@@ -61,7 +61,7 @@ static tc_hog *open_detector(const char *name)
         return hog;
     }
     size_t weights = 0;
-    if (tc_hog_load(name, NULL, &hog) != TC_OK)
+    if (tc_hog_load(name, nullptr, &hog) != TC_OK)
         give_up("%s", tc_error_message());
     if (!tc_hog_weights(hog, &weights))
         give_up("%s: the file holds no detector's weights", name);
@@ -71,7 +71,8 @@ static tc_hog *open_detector(const char *name)
 
 static int run(const command *self, char **arguments)
 {
-    static const char *const group_names[] = {"clusters", "mean-shift", "suppress", "none", NULL};
+    static const char *const group_names[] = {"clusters", "mean-shift", "suppress", "none",
+                                              nullptr};
     static const tc_grouping_method methods[] = {TC_GROUP_CLUSTERS, TC_GROUP_MEAN_SHIFT,
                                                  TC_GROUP_SUPPRESS, TC_GROUP_NONE};
     static detect_options options;

@@ -28,11 +28,11 @@ static const column for_people[] = {NAMED_COLUMN("default", device_row, is_defau
 
 static void print_row(report *r, const char *id, device_row row)
 {
-    g_autofree char *description = row.reason ? g_strconcat("unavailable: ", row.reason, NULL)
+    g_autofree char *description = row.reason ? g_strconcat("unavailable: ", row.reason, nullptr)
                                               : g_strdup_printf("%s (%s)", row.name, row.driver);
     row.description = description;
-    g_autoptr(GString) text = g_string_new(NULL);
-    format_record(r, (record_name){id, 0}, &row, NULL, 0, text);
+    g_autoptr(GString) text = g_string_new(nullptr);
+    format_record(r, (record_name){id, 0}, &row, nullptr, 0, text);
     print_record(r, text);
 }
 
@@ -60,7 +60,7 @@ static void print_backend(report *r, tc_backend backend, tc_device chosen)
 
 static tc_device default_device(const settings *given)
 {
-    tc_context *ctx = NULL;
+    tc_context *ctx = nullptr;
     if (!given->device)
         return tc_best_device();
     if (tc_context_create(given->device, &ctx) != TC_OK)
@@ -74,7 +74,7 @@ static int run(const command *self, char **arguments)
 {
     const settings *given = parse_options(self, arguments, (const GOptionEntry[]){{0}});
     const layout rows = {.summary = given->style == STYLE_TABLE ? for_people : for_programs};
-    report r = plan_report(&rows, given->style, "device", NULL, 0);
+    report r = plan_report(&rows, given->style, "device", nullptr, 0);
     r.key_width = (int)strlen("opencl:0");
     const tc_device chosen = default_device(given);
     for (int backend = 0; backend < TC_BACKEND_COUNT; backend++)

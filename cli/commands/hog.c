@@ -7,14 +7,14 @@
 #include "save.h"
 
 /* Descriptors of one image may hold this many values for each pixel that --max-pixels allows. */
-#define VALUES_PER_ALLOWED_PIXEL 4
+constexpr int VALUES_PER_ALLOWED_PIXEL = 4;
 
 /* The side of a cell in the picture: odd, so that its strokes have a centre. */
-#define GLYPH_SIDE 15
+constexpr int GLYPH_SIDE = 15;
 #define GLYPH_PIXELS (GLYPH_SIDE * GLYPH_SIDE)
 
 /* The value of a normalised bin that is drawn white; few are higher. */
-#define WHITE_BIN 0.36f
+constexpr float WHITE_BIN = 0.36f;
 
 typedef struct hog_options {
     tc_hog *hog;
@@ -81,7 +81,7 @@ static bool draw_glyphs(const tc_hog_params *params, picture *glyphs, GError **e
         const int dx = (int)lround(-sin(angle) * radius), dy = (int)lround(cos(angle) * radius);
         const int y = bin * GLYPH_SIDE + radius;
         if (!vips_succeeded(vips_draw_line1(glyphs->vips, UINT8_MAX, radius - dx, y - dy,
-                                            radius + dx, y + dy, NULL),
+                                            radius + dx, y + dy, nullptr),
                             error))
             return false;
     }
@@ -162,7 +162,7 @@ static bool write_picture(job *j, GError **error)
         ((grid.columns - 1) * grid.step.width + p->block.width) / p->cell.width * GLYPH_SIDE;
     const int64_t height =
         ((grid.rows - 1) * grid.step.height + p->block.height) / p->cell.height * GLYPH_SIDE;
-    g_auto(picture) cells = {0};
+    g_auto(picture) cells = {};
     if (!check_values(j, &grid, length, error) ||
         !check_pixels(width, height, j->given->max_pixels, error) ||
         !picture_allocate(&cells, width, height, 1, TC_U8, error))
@@ -191,7 +191,7 @@ static bool process(job *j, GError **error)
         return false;
     const hog_summary summary = {image->width, image->height, windows.columns, windows.rows,
                                  tc_hog_descriptor_length(options->hog)};
-    report_result(j, &summary, NULL, 0);
+    report_result(j, &summary, nullptr, 0);
     return true;
 }
 
@@ -225,9 +225,9 @@ static int run(const command *self, char **arguments)
     parse_size("padding", padding, 0, &options.scan.padding.width, &options.scan.padding.height);
     params.signed_gradient = is_signed;
     params.gamma = !is_linear;
-    if (tc_hog_create(&params, NULL, 0, &options.hog) != TC_OK)
+    if (tc_hog_create(&params, nullptr, 0, &options.hog) != TC_OK)
         wrong_call("%s", tc_error_message());
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!draw_glyphs(&params, &options.glyphs, &error))
         give_up("%s", error->message);
     plan_picture_and_descriptors(given, output, descriptors, &options.pictures,

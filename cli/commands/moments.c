@@ -10,7 +10,7 @@ typedef struct moments_options {
 } moments_options;
 
 #define MOMENT(name) MAKE_COLUMN(#name, tc_region, moments.name, true)
-#define HU(number) MAKE_COLUMN("hu" #number, tc_region, moments.hu[(number)-1], true)
+#define HU(number) MAKE_COLUMN("hu" #number, tc_region, moments.hu[(number) - 1], true)
 #define SHAPE_COLUMNS                                                                              \
     NAMED_COLUMN("m00", tc_region, moments.m00), COLUMN(tc_region, centroid_x),                    \
         COLUMN(tc_region, centroid_y), COLUMN(tc_region, major_axis),                              \
@@ -40,7 +40,7 @@ static const layout region_layout = {size_and_count_columns, "regions", region_c
 static tc_status measure_image(tc_context *ctx, const job *j, void *moments)
 {
     const moments_options *options = j->options;
-    return tc_moments(ctx, &j->input.view, options->mask.vips ? &options->mask.view : NULL,
+    return tc_moments(ctx, &j->input.view, options->mask.vips ? &options->mask.view : nullptr,
                       &(tc_moments_options){.binary = options->binary}, moments);
 }
 
@@ -67,13 +67,13 @@ static bool process_image(job *j, GError **error)
     const moments_options *options = j->options;
     /* A dark colour is not zero, though its grey may be. */
     const bool by_any_channel = options->binary && j->input.view.channels > 1;
-    tc_region whole = {0};
+    tc_region whole = {};
     if (!(by_any_channel ? convert_to_mask : prepare_weights)(&j->input, error) ||
         (options->mask.vips && !check_same_size(&j->input, &options->mask, "mask", error)) ||
         !run_operation(j, measure_image, &whole.moments, error))
         return false;
     find_axes(&whole);
-    report_result(j, &whole, NULL, 0);
+    report_result(j, &whole, nullptr, 0);
     return true;
 }
 
@@ -84,7 +84,7 @@ static tc_status measure_regions(tc_context *ctx, const job *j, void *result)
     const moments_options *options = j->options;
     found_list *regions = result;
     return tc_label_moments(ctx, &j->input.view,
-                            options->intensity.vips ? &options->intensity.view : NULL,
+                            options->intensity.vips ? &options->intensity.view : nullptr,
                             &regions->items, &regions->count);
 }
 
@@ -107,7 +107,7 @@ static bool prepare_labels(picture *p, GError **error)
 static bool process_labels(job *j, GError **error)
 {
     const picture *intensity = &((const moments_options *)j->options)->intensity;
-    g_auto(found_list) regions = {0};
+    g_auto(found_list) regions = {};
     if (!prepare_labels(&j->input, error) ||
         (intensity->vips && !check_same_size(&j->input, intensity, "intensity image", error)) ||
         !run_operation(j, measure_regions, &regions, error))

@@ -8,12 +8,12 @@
 #include "save.h"
 
 /* More would hide the images. */
-#define MOST_MARKS 1500
-#define MOST_LINES 60
-#define MARK_RADIUS 2.5
+constexpr int MOST_MARKS = 1500;
+constexpr int MOST_LINES = 60;
+constexpr double MARK_RADIUS = 2.5;
 
 /* A position that lies outside any image. */
-#define OUTSIDE (-100.0f)
+constexpr float OUTSIDE = -100.0f;
 
 typedef struct register_options {
     tc_register_options library;
@@ -53,7 +53,7 @@ static tc_status register_pair(tc_context *ctx, const job *j, void *result)
 /* Marks an even share of the matches in both images, and joins a share of the inliers. */
 static bool draw_matches(const picture *a, const registering *r, const char *path, GError **error)
 {
-    g_auto(canvas) c = {0};
+    g_auto(canvas) c = {};
     if (!canvas_open(&c, a, r->image, 1, error))
         return false;
     const tc_correspondence *matches = r->matches->buffer.data;
@@ -87,7 +87,7 @@ static double visible_side(const registering *r)
 /* Where in the image each pixel of the reference lies. */
 static void fill_positions(const registering *r, picture *positions)
 {
-    double(*h)[3] = r->found->transform.matrix;
+    double (*h)[3] = r->found->transform.matrix;
     const double side = visible_side(r);
     float *next = pixels_of(positions);
     for (int y = 0; y < positions->view.height; y++) {
@@ -106,13 +106,13 @@ static bool write_warped(const job *j, const registering *r, GError **error)
 {
     const register_options *options = j->options;
     const tc_image *frame = &options->reference.view;
-    g_auto(picture) positions = {0};
+    g_auto(picture) positions = {};
     if (!picture_allocate(&positions, frame->width, frame->height, 2, TC_F32, error))
         return false;
     fill_positions(r, &positions);
-    g_auto(owned_image) mapped = NULL;
+    g_auto(owned_image) mapped = nullptr;
     g_auto(picture) warped = picture_share(&j->input);
-    return vips_succeeded(vips_mapim(j->input.vips, &mapped, positions.vips, NULL), error) &&
+    return vips_succeeded(vips_mapim(j->input.vips, &mapped, positions.vips, nullptr), error) &&
            picture_compute(&warped, mapped, error) &&
            save_picture(&warped, options->warps[j->index], DEFAULT_QUALITY, error);
 }
@@ -121,7 +121,7 @@ static bool process(job *j, GError **error)
 {
     const register_options *options = j->options;
     g_auto(picture) image = picture_share(&j->input);
-    g_auto(found_list) matches = {0};
+    g_auto(found_list) matches = {};
     outcome result = {.reference = options->reference_name,
                       .model = tc_model_name(options->library.estimate.model)};
     registering r = {&image, &result.found, &matches.items};
@@ -130,7 +130,7 @@ static bool process(job *j, GError **error)
     tc_transform *transform = &result.found.transform;
     if (!transform->found)
         transform->residual = transform->matrix[0][0] = NAN;
-    report_result(j, &result, NULL, 0);
+    report_result(j, &result, nullptr, 0);
     if (options->pictures &&
         !draw_matches(&options->reference, &r, options->pictures[j->index], error))
         return false;
@@ -174,7 +174,7 @@ static int run(const command *self, char **arguments)
     given.several = --given.input_count > 1;
     options.reference = load_companion(options.reference_name, &given, prepare_for_surf);
     options.pictures = plan_pictures(&given, output, "png");
-    options.warps = plan_pictures(&given, warp, NULL);
+    options.warps = plan_pictures(&given, warp, nullptr);
     return run_batch(&given, &(task){.name = self->name,
                                      .layout = &(layout){.summary = columns},
                                      .options = &options,

@@ -52,7 +52,7 @@ static tc_status resize(tc_context *ctx, const job *j, void *output)
 /* The value that stands for opaque, or 0 if alpha is the same everywhere and so cannot matter. */
 static bool find_opaque(const picture *p, double *opaque, GError **error)
 {
-    tc_extremes alpha = {0};
+    tc_extremes alpha = {};
     if (p->has_alpha && !find_alpha_extremes(p, &alpha, error))
         return false;
     *opaque = alpha.min < alpha.max ? alpha.max : 0;
@@ -63,9 +63,9 @@ static bool find_opaque(const picture *p, double *opaque, GError **error)
 static bool apply_alpha(picture *p, int (*weigh)(VipsImage *, VipsImage **, ...), double opaque,
                         GError **error)
 {
-    g_auto(owned_image) weighed = NULL;
+    g_auto(owned_image) weighed = nullptr;
     return opaque <= 0 ||
-           (vips_succeeded(weigh(p->vips, &weighed, "max_alpha", opaque, NULL), error) &&
+           (vips_succeeded(weigh(p->vips, &weighed, "max_alpha", opaque, nullptr), error) &&
             picture_compute(p, weighed, error));
 }
 
@@ -90,7 +90,7 @@ static bool process(job *j, GError **error)
         !convert_type(&output, stored_type, error) ||
         !save_picture(&output, result.output, options->quality, error))
         return false;
-    report_result(j, &result, NULL, 0);
+    report_result(j, &result, nullptr, 0);
     return true;
 }
 
@@ -109,16 +109,16 @@ static int run(const command *self, char **arguments)
     const settings *given = parse_options(self, arguments, own);
     if (!output)
         wrong_call("resize needs -o, to say where the result goes");
-    if ((size != NULL) + (fit != NULL) + (factor != NULL) != 1)
+    if ((size != nullptr) + (fit != nullptr) + (factor != nullptr) != 1)
         wrong_call("resize needs one of --size, --fit and --factor");
     parse_size("size", size, 1, &options.width, &options.height);
     parse_size("fit", fit, 1, &options.width, &options.height);
-    options.fits = fit != NULL;
-    char *end = NULL;
+    options.fits = fit != nullptr;
+    char *end = nullptr;
     options.factor = factor ? g_ascii_strtod(factor, &end) : 0;
     if (factor && (*end || !isfinite(options.factor) || options.factor <= 0))
         wrong_call("--factor is '%s'; it must be a number above 0", factor);
-    parse_choice("format", format, (const char *[]){"jpg", "png", "tif", "webp", "pnm", NULL});
+    parse_choice("format", format, (const char *[]){"jpg", "png", "tif", "webp", "pnm", nullptr});
     require_range("quality", options.quality, 1, 100);
     options.outputs = plan_pictures(given, output, format);
     return run_batch(given, &(task){.name = self->name,

@@ -34,14 +34,15 @@ static const column columns[] = {DETAIL_COLUMN(stats, width),
 static tc_status measure(tc_context *ctx, const job *j, void *result)
 {
     const stats_options *options = j->options;
-    const tc_image *image = &j->input.view, *mask = options->mask.vips ? &options->mask.view : NULL;
+    const tc_image *image = &j->input.view,
+                   *mask = options->mask.vips ? &options->mask.view : nullptr;
     stats *found = result;
     static const tc_norm_options kinds[] = {
         {.kind = TC_NORM_L1}, {.kind = TC_NORM_L2}, {.kind = TC_NORM_INF}};
     double *norms[] = {&found->l1, &found->l2, &found->inf};
     tc_status status = tc_min_max(ctx, image, mask, &found->extremes);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds) && status == TC_OK; i++)
-        status = tc_norm(ctx, image, NULL, mask, &kinds[i], norms[i]);
+        status = tc_norm(ctx, image, nullptr, mask, &kinds[i], norms[i]);
     return status;
 }
 
@@ -51,9 +52,9 @@ static bool subtract(picture *input, const picture *other, GError **error)
     if (input->view.channels != other->view.channels)
         return FAIL(error, "it has %d channels, but the image to subtract has %d",
                     input->view.channels, other->view.channels);
-    g_auto(owned_image) difference = NULL;
+    g_auto(owned_image) difference = nullptr;
     return check_same_size(input, other, "image to subtract", error) &&
-           vips_succeeded(vips_subtract(input->vips, other->vips, &difference, NULL), error) &&
+           vips_succeeded(vips_subtract(input->vips, other->vips, &difference, nullptr), error) &&
            picture_compute(input, difference, error);
 }
 
@@ -74,7 +75,7 @@ static bool process(job *j, GError **error)
         return false;
     if (found.extremes.min_x < 0)
         found.extremes.min = found.extremes.max = NAN;
-    report_result(j, &found, NULL, 0);
+    report_result(j, &found, nullptr, 0);
     return true;
 }
 

@@ -9,10 +9,10 @@
 #include "outputs.h"
 
 /* A blob's radius is about this share of the side of the filter that finds it. */
-#define RADIUS_PER_SIZE 0.25
+constexpr double RADIUS_PER_SIZE = 0.25;
 
 /* More would hide the image. */
-#define MOST_DRAWN 3000
+constexpr int MOST_DRAWN = 3000;
 
 typedef struct surf_options {
     tc_surf_options surf;
@@ -31,7 +31,7 @@ static const layout keypoints_layout = {size_and_count_columns, "keypoints", key
 
 static void release_host_features(tc_features *features)
 {
-    tc_features_release(NULL, features);
+    tc_features_release(nullptr, features);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tc_features, release_host_features)
@@ -40,7 +40,7 @@ static tc_status find_features(tc_context *ctx, const job *j, void *features)
 {
     const surf_options *options = j->options;
     return (options->descriptors ? tc_surf_extract : tc_surf_detect)(
-        ctx, &j->input.view, options->mask.vips ? &options->mask.view : NULL, &options->surf,
+        ctx, &j->input.view, options->mask.vips ? &options->mask.view : nullptr, &options->surf,
         features);
 }
 
@@ -57,8 +57,8 @@ static bool write_descriptors(const tc_features *features, const char *path, GEr
 static bool draw_keypoints(const picture *input, const tc_features *features, const char *path,
                            GError **error)
 {
-    g_auto(canvas) c = {0};
-    if (!canvas_open(&c, input, NULL, 1, error))
+    g_auto(canvas) c = {};
+    if (!canvas_open(&c, input, nullptr, 1, error))
         return false;
     const tc_keypoint *keypoints = features->keypoints.buffer.data;
     for (size_t i = 0; i < MIN(features->count, MOST_DRAWN); i++) {
@@ -74,7 +74,7 @@ static bool draw_keypoints(const picture *input, const tc_features *features, co
 static bool process(job *j, GError **error)
 {
     const surf_options *options = j->options;
-    g_auto(tc_features) features = {0};
+    g_auto(tc_features) features = {};
     if (!prepare_for_surf(&j->input, error) ||
         (options->mask.vips && !check_same_size(&j->input, &options->mask, "mask", error)) ||
         !run_operation(j, find_features, &features, error))

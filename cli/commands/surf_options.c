@@ -4,11 +4,11 @@
 
 #include "convert.h"
 
-#define DEFAULT_THRESHOLD 400
+constexpr int DEFAULT_THRESHOLD = 400;
 
 static tc_range parse_range(const char *text)
 {
-    char *end = NULL;
+    char *end = nullptr;
     tc_range range = {(float)g_ascii_strtod(text, &end), NAN};
     if (end != text && *end == ',' && end[1])
         range.high = (float)g_ascii_strtod(end + 1, &end);

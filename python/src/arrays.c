@@ -79,7 +79,7 @@ bool tcpy_import_array(tcpy_call *call, int index, PyObject *object, tcpy_array 
         return tcpy_import_dlpack(call, index, object, array);
     if (!converts_to_numpy(object))
         return TCPY_REFUSE(call, index, PyExc_TypeError, "takes arrays, not %R", Py_TYPE(object));
-    PyObject *numpy = tcpy_keep(call, tcpy_as_numpy(object, NULL));
+    PyObject *numpy = tcpy_keep(call, tcpy_as_numpy(object, nullptr));
     if (!numpy || !tcpy_import_numpy(call, index, numpy, array))
         return false;
     array->writable = false; /* it may be a copy */
@@ -105,7 +105,7 @@ bool tcpy_read_packed(tcpy_call *call, int index, tc_type type, tcpy_array *arra
                                tcpy_dtype_name(array->type), tcpy_dtype_name(type));
         object = tcpy_keep(call, tcpy_numpy_view(array));
     }
-    PyObject *numpy = object ? tcpy_keep(call, tcpy_as_numpy(object, &type)) : NULL;
+    PyObject *numpy = object ? tcpy_keep(call, tcpy_as_numpy(object, &type)) : nullptr;
     return numpy && tcpy_import_numpy(call, index, numpy, array);
 }
 
@@ -131,7 +131,7 @@ bool tcpy_count_bytes(const tcpy_array *array, int64_t *bytes)
     int64_t span = (int64_t)tc_type_size(array->type);
     for (int axis = 0; axis < array->ndim; axis++) {
         const int64_t length = array->shape[axis];
-        if (length < 0 || __builtin_mul_overflow(span, length ? length : 1, &span)) {
+        if (length < 0 || ckd_mul(&span, span, length ? length : 1)) {
             PyErr_SetString(PyExc_ValueError, length < 0 ? "an array cannot have a negative size"
                                                          : "the array would be too large");
             return false;
@@ -144,9 +144,10 @@ bool tcpy_count_bytes(const tcpy_array *array, int64_t *bytes)
 static PyObject *allocate_on_gpu(tcpy_call *call, tc_device device, tcpy_array *array)
 {
     int64_t bytes = 0;
-    tc_storage *storage = tcpy_count_bytes(array, &bytes) ? tcpy_new_storage(call, device) : NULL;
+    tc_storage *storage =
+        tcpy_count_bytes(array, &bytes) ? tcpy_new_storage(call, device) : nullptr;
     if (!storage || !tcpy_check(tc_storage_reserve(call->ctx, storage, (size_t)bytes)))
-        return NULL;
+        return nullptr;
     array->object = (PyObject *)tcpy_memory_of(storage);
     array->data = storage->buffer;
     return tcpy_new_device_array(array);
@@ -158,7 +159,7 @@ bool tcpy_new_array(tcpy_call *call, tc_device device, tc_type type, int ndim, c
     tcpy_describe_packed(array, type, ndim, shape);
     array->object = tcpy_keep(call, tcpy_is_host(device) ? tcpy_new_numpy(array)
                                                          : allocate_on_gpu(call, device, array));
-    return array->object != NULL;
+    return array->object != nullptr;
 }
 
 bool tcpy_output_array(tcpy_call *call, int out, tc_type type, int ndim, const int64_t *shape,
@@ -176,7 +177,7 @@ bool tcpy_output_array(tcpy_call *call, int out, tc_type type, int ndim, const i
         same_shape = array->shape[axis] == shape[axis];
     if (!same_shape) {
         PyObject *has = tcpy_keep(call, tcpy_tuple_of(array->ndim, array->shape));
-        PyObject *wanted = has ? tcpy_keep(call, tcpy_tuple_of(ndim, shape)) : NULL;
+        PyObject *wanted = has ? tcpy_keep(call, tcpy_tuple_of(ndim, shape)) : nullptr;
         return wanted && TCPY_REFUSE(call, out, PyExc_ValueError, "has shape %R, but must be %R",
                                      has, wanted);
     }

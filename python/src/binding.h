@@ -18,14 +18,14 @@
  *         tcpy_results means;
  *         if (!tcpy_read_images(call, IMAGE, &images) ||
  *             !tcpy_read_masks(call, MASK, &images, &masks) ||
- *             !tcpy_prepare_results(call, OUT, &images, NULL, &means) ||
+ *             !tcpy_prepare_results(call, OUT, &images, nullptr, &means) ||
  *             !TCPY_RUN(call, tc_mean_batch(call->ctx, images.batch, masks.batch, means.buffer)))
- *             return NULL;
+ *             return nullptr;
  *         return tcpy_finish_results(&means);
  *     }
  *
  *     static PyMethodDef functions[] = {TCPY_ENTRY(mean), {0}};
- *     const tcpy_part tcpy_mean_part = {functions, NULL};
+ *     const tcpy_part tcpy_mean_part = {functions, nullptr};
  *
  * ---- Where results go ----
  *
@@ -42,13 +42,14 @@
  *
  * ---- Errors and references ----
  *
- * A function that returns false or NULL has set an exception, and the body just returns NULL. What
- * the structs below point to belongs to the call, which frees it. Only a returned PyObject * is a
- * new reference. Read all arguments before making any output, as they decide the stream. */
+ * A function that returns false or nullptr has set an exception, and the body just returns nullptr.
+ * What the structs below point to belongs to the call, which frees it. Only a returned PyObject *
+ * is a new reference. Read all arguments before making any output, as they decide the stream. */
 #ifndef TCPY_BINDING_H
 #define TCPY_BINDING_H
 
 #include <Python.h>
+#include <stdckdint.h>
 
 #include <tercel/tercel.h>
 
@@ -61,7 +62,7 @@
 /* A queue of GPU work: a CUstream or a cl_command_queue. */
 typedef struct tcpy_stream {
     void *handle;
-    PyObject *owner; /* keeps it alive; NULL if it lasts as long as the process */
+    PyObject *owner; /* keeps it alive; nullptr if it lasts as long as the process */
 } tcpy_stream;
 
 /* A parameter list, parsed from the docstring on the first call. */
@@ -78,7 +79,7 @@ typedef struct tcpy_call {
     tc_context *ctx; /* this thread's, for the `device` argument */
     tc_device place; /* the GPU that holds the arrays read so far, else the host */
     PyObject *self;
-    PyObject *arguments[TCPY_MAX_PARAMETERS]; /* by position; NULL if left out or None */
+    PyObject *arguments[TCPY_MAX_PARAMETERS]; /* by position; nullptr if left out or None */
 
     /* The rest is the core's. */
     const tcpy_signature *signature;
@@ -125,7 +126,7 @@ bool tcpy_check(tc_status status);
 void tcpy_release_gil(tcpy_call *call);
 bool tcpy_retake_gil(tcpy_call *call, tc_status status);
 
-/* Gives a new reference, or NULL, to the call, and returns it borrowed. */
+/* Gives a new reference, or nullptr, to the call, and returns it borrowed. */
 PyObject *tcpy_keep(tcpy_call *call, PyObject *object);
 
 /* Uninitialised host memory that lasts until the call ends. */
@@ -148,7 +149,7 @@ bool tcpy_read_double(tcpy_call *call, int index, double *value);
 /* Two integers, or one that stands for both. */
 bool tcpy_read_pair(tcpy_call *call, int index, int *x, int *y);
 
-/* One of `names`, which ends with NULL; `value` gets its position. */
+/* One of `names`, which ends with nullptr; `value` gets its position. */
 bool tcpy_read_choice(tcpy_call *call, int index, const char *const *names, int *value);
 
 /* "bgr" or "rgb". */
@@ -263,7 +264,7 @@ typedef struct tcpy_record {
     int count;
 } tcpy_record;
 
-/* A record of one new reference per field. It takes them all, and fails if any is NULL. */
+/* A record of one new reference per field. It takes them all, and fails if any is nullptr. */
 PyObject *tcpy_record_of(const tcpy_record *record, PyObject *const *values);
 
 /* A record of Python numbers, from a struct in host memory. */
@@ -292,7 +293,7 @@ typedef struct tcpy_results {
     double single[TCPY_MAX_RESULT_WORDS];
 } tcpy_results;
 
-/* `record` mirrors the struct, whose size is a multiple of eight; NULL stands for a double. */
+/* `record` mirrors the struct, whose size is a multiple of eight; nullptr stands for a double. */
 bool tcpy_prepare_results(tcpy_call *call, int out, const tcpy_images *images,
                           const tcpy_record *record, tcpy_results *results);
 PyObject *tcpy_finish_results(const tcpy_results *results);
@@ -301,7 +302,7 @@ PyObject *tcpy_finish_results(const tcpy_results *results);
 
 typedef struct tcpy_part {
     PyMethodDef *functions;      /* ends with {0} */
-    tcpy_record *const *records; /* ends with NULL; may be NULL */
+    tcpy_record *const *records; /* ends with nullptr; may be nullptr */
 } tcpy_part;
 
 #endif

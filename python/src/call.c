@@ -54,7 +54,7 @@ bool tcpy_retake_gil(tcpy_call *call, tc_status status)
     return tcpy_check(status);
 }
 
-__attribute__((noinline)) static bool keep_more(tcpy_call *call)
+[[gnu::noinline]] static bool keep_more(tcpy_call *call)
 {
     const size_t capacity = 8 * call->kept_capacity;
     PyObject **kept = PyMem_New(PyObject *, capacity);
@@ -73,16 +73,16 @@ PyObject *tcpy_keep(tcpy_call *call, PyObject *object)
     if (object && (call->kept_count < call->kept_capacity || keep_more(call)))
         return call->kept[call->kept_count++] = object;
     Py_XDECREF(object);
-    return NULL;
+    return nullptr;
 }
 
 void *tcpy_allocate(tcpy_call *call, size_t count, size_t item_bytes)
 {
     Py_ssize_t bytes = 0;
-    if (__builtin_mul_overflow(count, item_bytes, &bytes))
+    if (ckd_mul(&bytes, count, item_bytes))
         return PyErr_NoMemory();
-    PyObject *block = tcpy_keep(call, PyByteArray_FromStringAndSize(NULL, bytes));
-    return block ? PyByteArray_AsString(block) : NULL;
+    PyObject *block = tcpy_keep(call, PyByteArray_FromStringAndSize(nullptr, bytes));
+    return block ? PyByteArray_AsString(block) : nullptr;
 }
 
 static PyObject *finish(tcpy_call *call, PyObject *result)
@@ -112,11 +112,11 @@ PyObject *tcpy_invoke(tcpy_signature *signature, tcpy_body *body, PyObject *self
     tcpy_call call = {
         .self = self, .kept = call.first_kept, .kept_capacity = TCPY_INLINE_REFERENCES};
     if (!tcpy_bind_arguments(&call, signature, values, positional, keywords))
-        return NULL;
+        return nullptr;
     call.context = signature->device >= 0 ? tcpy_context_for(call.arguments[signature->device])
                                           : tcpy_thread_context("auto");
     if (!call.context)
-        return NULL;
+        return nullptr;
     call.context->busy = true;
     call.ctx = call.context->ctx;
     return finish(&call, body(&call));

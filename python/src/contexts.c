@@ -25,12 +25,12 @@ static void count_fork(void)
 
 bool tcpy_start_contexts(void)
 {
-    if (pthread_atfork(NULL, NULL, count_fork) != 0) {
+    if (pthread_atfork(nullptr, nullptr, count_fork) != 0) {
         PyErr_NoMemory();
         return false;
     }
     PyObject *posix = PyImport_ImportModule("posix");
-    environment = posix ? PyObject_GetAttrString(posix, "environ") : NULL;
+    environment = posix ? PyObject_GetAttrString(posix, "environ") : nullptr;
     Py_XDECREF(posix);
     return environment && (device_variable = PyBytes_FromString("TERCEL_DEVICE")) &&
            (thread_key = PyUnicode_InternFromString("tercel.contexts"));
@@ -44,13 +44,13 @@ tcpy_context *tcpy_new_context(const char *name)
         return (tcpy_context *)PyErr_NoMemory();
     context->automatic = strcmp(name, "auto") == 0;
     /* A named device may have a driver to load, which takes long enough to let others run. */
-    PyThreadState *thread = context->automatic ? NULL : PyEval_SaveThread();
+    PyThreadState *thread = context->automatic ? nullptr : PyEval_SaveThread();
     const tc_status status = tc_context_create(name, &context->ctx);
     if (thread)
         PyEval_RestoreThread(thread);
     if (!tcpy_check(status)) {
         PyMem_Free(context);
-        return NULL;
+        return nullptr;
     }
     memcpy(context->name, name, name_bytes);
     context->named = tc_context_device(context->ctx);
@@ -77,9 +77,9 @@ static void destroy_context(tcpy_context *context)
 
 static void destroy_thread_list(PyObject *capsule)
 {
-    tcpy_context **list = PyCapsule_GetPointer(capsule, NULL);
+    tcpy_context **list = PyCapsule_GetPointer(capsule, nullptr);
     if (list == latest_list)
-        latest_thread = NULL;
+        latest_thread = nullptr;
     for (tcpy_context *context = *list, *next; context; context = next) {
         next = context->next;
         destroy_context(context);
@@ -90,14 +90,14 @@ static void destroy_thread_list(PyObject *capsule)
 static tcpy_context **new_thread_list(PyObject *state)
 {
     tcpy_context **list = PyMem_Calloc(1, sizeof(tcpy_context *));
-    PyObject *capsule = list ? PyCapsule_New(list, NULL, destroy_thread_list) : PyErr_NoMemory();
+    PyObject *capsule = list ? PyCapsule_New(list, nullptr, destroy_thread_list) : PyErr_NoMemory();
     if (!capsule) {
         PyMem_Free(list);
-        return NULL;
+        return nullptr;
     }
     const bool stored = PyDict_SetItem(state, thread_key, capsule) == 0;
     Py_DECREF(capsule);
-    return stored ? list : NULL;
+    return stored ? list : nullptr;
 }
 
 static tcpy_context **thread_list(void)
@@ -109,8 +109,8 @@ static tcpy_context **thread_list(void)
     if (!state)
         return (tcpy_context **)PyErr_NoMemory();
     PyObject *capsule = PyDict_GetItem(state, thread_key);
-    latest_list = capsule ? PyCapsule_GetPointer(capsule, NULL) : new_thread_list(state);
-    latest_thread = latest_list ? thread : NULL;
+    latest_list = capsule ? PyCapsule_GetPointer(capsule, nullptr) : new_thread_list(state);
+    latest_thread = latest_list ? thread : nullptr;
     return latest_list;
 }
 
@@ -118,20 +118,20 @@ tcpy_context *tcpy_thread_context(const char *name)
 {
     tcpy_context **list = thread_list();
     if (!list)
-        return NULL;
+        return nullptr;
     tcpy_context *context = *list;
     while (context && !(is_usable(context) && strcmp(context->name, name) == 0))
         context = context->next;
     if (!context) {
         context = tcpy_new_context(name);
         if (!context)
-            return NULL;
+            return nullptr;
         context->next = *list;
         *list = context;
     }
     if (context->threads != thread_limit) {
         if (!tcpy_check(tc_context_set_threads(context->ctx, thread_limit)))
-            return NULL;
+            return nullptr;
         context->threads = thread_limit;
     }
     return context;
@@ -143,14 +143,14 @@ static tcpy_context *context_named(PyObject *name)
     const char *text = PyUnicode_AsUTF8AndSize(name, &length);
     if (text && strlen(text) != (size_t)length)
         return (tcpy_context *)PyErr_Format(PyExc_ValueError, "device %R is unknown", name);
-    return text ? tcpy_thread_context(text) : NULL;
+    return text ? tcpy_thread_context(text) : nullptr;
 }
 
 static tcpy_context *default_context(void)
 {
     PyObject *setting = Py_XNewRef(PyDict_GetItem(environment, device_variable));
     const char *name = setting ? PyBytes_AsString(setting) : "";
-    tcpy_context *context = name ? tcpy_thread_context(*name ? name : "auto") : NULL;
+    tcpy_context *context = name ? tcpy_thread_context(*name ? name : "auto") : nullptr;
     Py_XDECREF(setting);
     return context;
 }
@@ -163,7 +163,7 @@ tcpy_context *tcpy_context_for(PyObject *device)
         return context_named(device);
     /* A tercel.Device and a torch.device print as their names. */
     PyObject *name = PyObject_Str(device);
-    tcpy_context *context = name ? context_named(name) : NULL;
+    tcpy_context *context = name ? context_named(name) : nullptr;
     Py_XDECREF(name);
     return context;
 }

@@ -3,7 +3,7 @@
 
 #include "core.h"
 
-enum { IMAGE_DIMENSIONS = 3 };
+constexpr int IMAGE_DIMENSIONS = 3;
 
 static void remove_axis(tcpy_array *array, int axis)
 {
@@ -33,7 +33,7 @@ static void merge_axes(tcpy_array *array)
 /* Takes up to three axes as rows, pixels and channels. */
 static tc_status gather_image(tc_context *ctx, const tcpy_array *array, tc_buffer target)
 {
-    int64_t shape[IMAGE_DIMENSIONS] = {1, 1, 1}, strides[IMAGE_DIMENSIONS] = {0};
+    int64_t shape[IMAGE_DIMENSIONS] = {1, 1, 1}, strides[IMAGE_DIMENSIONS] = {};
     const int first = array->ndim < 2 ? 1 : 0;
     memcpy(shape + first, array->shape, (size_t)array->ndim * sizeof(int64_t));
     memcpy(strides + first, array->strides, (size_t)array->ndim * sizeof(int64_t));

@@ -69,7 +69,7 @@ tcpy_context *tcpy_new_context(const char *name);
 /* An idle context of the calling thread. */
 tcpy_context *tcpy_thread_context(const char *name);
 
-/* The same for a `device` argument, which may be NULL. */
+/* The same for a `device` argument, which may be nullptr. */
 tcpy_context *tcpy_context_for(PyObject *device);
 
 bool tcpy_wait_for_thread(void);
@@ -182,7 +182,7 @@ PyObject *tcpy_export_dlpack(tcpy_call *call, const tcpy_array *array, PyObject 
                              bool versioned, bool copied);
 
 bool tcpy_is_own_capsule(PyObject *capsule);
-/* Returns the capsule, which may be NULL. */
+/* Returns the capsule, which may be nullptr. */
 PyObject *tcpy_mark_as_copy(PyObject *capsule);
 int tcpy_dlpack_type_code(tc_type type);
 int tcpy_dlpack_device_type(tc_device device);

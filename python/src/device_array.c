@@ -13,7 +13,7 @@ PyObject *tcpy_new_device_array(const tcpy_array *description)
 {
     tcpy_device_array *self = PyObject_New(tcpy_device_array, tcpy_device_array_type);
     if (!self)
-        return NULL;
+        return nullptr;
     PyObject *base = description->object;
     self->array = *description;
     self->array.object =
@@ -53,7 +53,7 @@ static PyObject *get_size(PyObject *self, void *Py_UNUSED(closure))
 static PyObject *get_nbytes(PyObject *self, void *Py_UNUSED(closure))
 {
     int64_t bytes = 0;
-    return tcpy_count_bytes(array_of(self), &bytes) ? PyLong_FromLongLong(bytes) : NULL;
+    return tcpy_count_bytes(array_of(self), &bytes) ? PyLong_FromLongLong(bytes) : nullptr;
 }
 
 static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure))
@@ -70,12 +70,12 @@ static PyObject *get_device(PyObject *self, void *Py_UNUSED(closure))
 static PyObject *represent(PyObject *self)
 {
     const tcpy_array *array = array_of(self);
-    PyObject *shape = get_shape(self, NULL);
+    PyObject *shape = get_shape(self, nullptr);
     PyObject *text = shape ? PyUnicode_FromFormat("DeviceArray(shape=%R, dtype=%s, device='%s:%d')",
                                                   shape, tcpy_dtype_name(array->type),
                                                   tc_backend_name(array->data.device.backend),
                                                   array->data.device.index)
-                           : NULL;
+                           : nullptr;
     Py_XDECREF(shape);
     return text;
 }
@@ -93,13 +93,13 @@ static Py_ssize_t length(PyObject *self)
 static PyObject *subscript(PyObject *self, PyObject *key)
 {
     tcpy_array slice;
-    return tcpy_slice_array(array_of(self), key, &slice) ? tcpy_new_device_array(&slice) : NULL;
+    return tcpy_slice_array(array_of(self), key, &slice) ? tcpy_new_device_array(&slice) : nullptr;
 }
 
 static PyObject *item(PyObject *self, Py_ssize_t index)
 {
     PyObject *key = PyLong_FromSsize_t(index);
-    PyObject *result = key ? subscript(self, key) : NULL;
+    PyObject *result = key ? subscript(self, key) : nullptr;
     Py_XDECREF(key);
     return result;
 }
@@ -107,11 +107,11 @@ static PyObject *item(PyObject *self, Py_ssize_t index)
 /* Settles a length of -1, and tells whether the shape then holds `count` values. */
 static bool fit_shape(int ndim, int64_t *shape, int64_t count)
 {
-    int64_t known = 1, *unknown = NULL;
+    int64_t known = 1, *unknown = nullptr;
     for (int axis = 0; axis < ndim; axis++) {
         if (shape[axis] == -1 && !unknown)
             unknown = &shape[axis];
-        else if (shape[axis] < 0 || __builtin_mul_overflow(known, shape[axis], &known))
+        else if (shape[axis] < 0 || ckd_mul(&known, known, shape[axis]))
             return false;
     }
     if (unknown && known > 0)
@@ -127,7 +127,7 @@ TCPY_FUNCTION(reshape, "($self, shape)",
     int ndim = 0;
     int64_t shape[TCPY_MAX_DIMENSIONS];
     if (!tcpy_read_shape(call, SHAPE, &ndim, shape))
-        return NULL;
+        return nullptr;
     if (!tcpy_is_packed(array))
         return PyErr_Format(PyExc_ValueError, "the array has gaps; copy it with to_device()");
     if (!fit_shape(ndim, shape, tcpy_value_count(array)))
@@ -146,7 +146,7 @@ static PyObject *copy_to(tcpy_call *call, tc_device device)
     return tcpy_use_memory(call, (tcpy_memory *)array->object) &&
                    tcpy_copy_array(call, *array, device, &copy)
                ? copy.object
-               : NULL;
+               : nullptr;
 }
 
 TCPY_FUNCTION(numpy, "($self)", "Wait for the array's values, and return a copy on the host.")
@@ -166,9 +166,9 @@ TCPY_FUNCTION(__array__, "($self, dtype=None, copy=None)", "The same as numpy(),
 TCPY_FUNCTION(__reduce__, "($self)", "Pickle the values, to be put on the device of the same name.")
 {
     PyObject *copy = copy_to(call, TCPY_HOST);
-    PyObject *core = copy ? tcpy_keep(call, PyImport_ImportModule("tercel._core")) : NULL;
-    PyObject *remake = core ? tcpy_keep(call, PyObject_GetAttrString(core, "to_device")) : NULL;
-    return remake ? Py_BuildValue("O(ON)", remake, copy, get_device(call->self, NULL)) : NULL;
+    PyObject *core = copy ? tcpy_keep(call, PyImport_ImportModule("tercel._core")) : nullptr;
+    PyObject *remake = core ? tcpy_keep(call, PyObject_GetAttrString(core, "to_device")) : nullptr;
+    return remake ? Py_BuildValue("O(ON)", remake, copy, get_device(call->self, nullptr)) : nullptr;
 }
 
 static PyObject *dlpack_device(PyObject *self, PyObject *Py_UNUSED(nothing))
@@ -189,12 +189,12 @@ static bool runs_backwards(const tcpy_array *array)
 static PyObject *export_to_host(tcpy_call *call, PyObject *max_version)
 {
     PyObject *copy = copy_to(call, TCPY_HOST);
-    PyObject *method = copy ? tcpy_keep(call, PyObject_GetAttrString(copy, "__dlpack__")) : NULL;
+    PyObject *method = copy ? tcpy_keep(call, PyObject_GetAttrString(copy, "__dlpack__")) : nullptr;
     if (!method || !max_version)
-        return method ? PyObject_CallNoArgs(method) : NULL;
+        return method ? PyObject_CallNoArgs(method) : nullptr;
     PyObject *keywords = tcpy_keep(call, Py_BuildValue("{sO}", "max_version", max_version));
-    PyObject *nothing = keywords ? tcpy_keep(call, PyTuple_New(0)) : NULL;
-    return nothing ? PyObject_Call(method, nothing, keywords) : NULL;
+    PyObject *nothing = keywords ? tcpy_keep(call, PyTuple_New(0)) : nullptr;
+    return nothing ? PyObject_Call(method, nothing, keywords) : nullptr;
 }
 
 TCPY_FUNCTION(__dlpack__, "($self, *, stream=None, max_version=None, dl_device=None, copy=None)",
@@ -207,14 +207,14 @@ TCPY_FUNCTION(__dlpack__, "($self, *, stream=None, max_version=None, dl_device=N
     bool copied = runs_backwards(array);
     if (!tcpy_read_pair(call, MAX_VERSION, &major, &minor) ||
         !tcpy_read_pair(call, DL_DEVICE, &type, &index) || !tcpy_read_bool(call, COPY, &copied))
-        return NULL;
+        return nullptr;
     if (type == kDLCPU && (copied || !call->arguments[COPY]))
         return tcpy_mark_as_copy(export_to_host(call, call->arguments[MAX_VERSION]));
     if (type != tcpy_dlpack_device_type(device) || index != device.index)
         return PyErr_Format(PyExc_BufferError, "%R is not on the device asked for", call->self);
     PyObject *lent = copied ? copy_to(call, device) : call->self;
     if (!lent || !tcpy_use_memory(call, (tcpy_memory *)array_of(lent)->object))
-        return NULL;
+        return nullptr;
     return tcpy_export_dlpack(call, array_of(lent), call->arguments[STREAM],
                               major >= DLPACK_MAJOR_VERSION, copied);
 }
@@ -231,13 +231,14 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef attributes[] = {
-    {"shape", get_shape, NULL, "The length of each axis.", NULL},
-    {"strides", get_strides, NULL, "The bytes from one value to the next along each axis.", NULL},
-    {"ndim", get_ndim, NULL, "The number of axes.", NULL},
-    {"size", get_size, NULL, "The number of values.", NULL},
-    {"nbytes", get_nbytes, NULL, "The bytes that the values take.", NULL},
-    {"dtype", get_dtype, NULL, "The numpy type of the values.", NULL},
-    {"device", get_device, NULL, "Where the array is, such as 'cuda:0'.", NULL},
+    {"shape", get_shape, nullptr, "The length of each axis.", nullptr},
+    {"strides", get_strides, nullptr, "The bytes from one value to the next along each axis.",
+     nullptr},
+    {"ndim", get_ndim, nullptr, "The number of axes.", nullptr},
+    {"size", get_size, nullptr, "The number of values.", nullptr},
+    {"nbytes", get_nbytes, nullptr, "The bytes that the values take.", nullptr},
+    {"dtype", get_dtype, nullptr, "The numpy type of the values.", nullptr},
+    {"device", get_device, nullptr, "Where the array is, such as 'cuda:0'.", nullptr},
     {0},
 };
 

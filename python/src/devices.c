@@ -5,7 +5,7 @@ static PyObject *describe_device(tcpy_call *call, tc_device device)
 {
     tc_device_info info;
     if (!TCPY_RUN(call, tc_device_describe(device, &info)))
-        return NULL;
+        return nullptr;
     return Py_BuildValue("(ssssiKO)", info.id, tc_backend_name(device.backend), info.name,
                          info.driver, info.compute_units, (unsigned long long)info.memory_bytes,
                          info.is_gpu ? Py_True : Py_False);
@@ -15,13 +15,13 @@ TCPY_FUNCTION(describe_backend, "(backend)",
               "Return the fields of each of a back end's devices, or raise DeviceError.")
 {
     enum { BACKEND };
-    const char *names[TC_BACKEND_COUNT + 1] = {0};
+    const char *names[TC_BACKEND_COUNT + 1] = {};
     for (int i = 0; i < TC_BACKEND_COUNT; i++)
         names[i] = tc_backend_name((tc_backend)i);
     int backend = 0, count = 0;
     if (!tcpy_read_choice(call, BACKEND, names, &backend) ||
         !TCPY_RUN(call, tc_device_count((tc_backend)backend, &count)))
-        return NULL;
+        return nullptr;
     PyObject *list = PyList_New(count);
     for (int i = 0; list && i < count; i++) {
         PyObject *fields = describe_device(call, (tc_device){(tc_backend)backend, i});
@@ -49,7 +49,7 @@ TCPY_FUNCTION(to_device, "(array, device=None)",
     enum { ARRAY };
     tcpy_array array, copy;
     if (!tcpy_read_array(call, ARRAY, &array))
-        return NULL;
+        return nullptr;
     const tc_device device = chosen_device(call);
     if (!tcpy_is_host(call->place) && !tcpy_is_host(device) &&
         !tcpy_same_device(call->place, device)) {
@@ -57,9 +57,9 @@ TCPY_FUNCTION(to_device, "(array, device=None)",
         return tcpy_copy_array(call, array, TCPY_HOST, &copy)
                    ? PyObject_CallMethod(call->self, "to_device", "Os", copy.object,
                                          call->context->name)
-                   : NULL;
+                   : nullptr;
     }
-    return tcpy_copy_array(call, array, device, &copy) ? Py_NewRef(copy.object) : NULL;
+    return tcpy_copy_array(call, array, device, &copy) ? Py_NewRef(copy.object) : nullptr;
 }
 
 TCPY_FUNCTION(empty, "(shape, dtype='float64', *, device=None)",
@@ -70,11 +70,11 @@ TCPY_FUNCTION(empty, "(shape, dtype='float64', *, device=None)",
     int ndim = 0;
     int64_t shape[TCPY_MAX_DIMENSIONS];
     if (!tcpy_read_shape(call, SHAPE, &ndim, shape) || !tcpy_read_type(call, DTYPE, &type))
-        return NULL;
+        return nullptr;
     tcpy_array array;
     return tcpy_new_array(call, chosen_device(call), type, ndim, shape, &array)
                ? Py_NewRef(array.object)
-               : NULL;
+               : nullptr;
 }
 
 TCPY_FUNCTION(set_threads, "(count)",
@@ -86,7 +86,7 @@ TCPY_FUNCTION(set_threads, "(count)",
     int count = 0;
     if (!tcpy_read_int(call, COUNT, &count) ||
         !tcpy_check(tc_context_set_threads(call->ctx, count)))
-        return NULL;
+        return nullptr;
     call->context->threads = count;
     tcpy_set_thread_limit(count);
     Py_RETURN_NONE;
@@ -94,7 +94,7 @@ TCPY_FUNCTION(set_threads, "(count)",
 
 static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
-    return tcpy_wait_for_thread() ? Py_NewRef(Py_None) : NULL;
+    return tcpy_wait_for_thread() ? Py_NewRef(Py_None) : nullptr;
 }
 
 static PyMethodDef functions[] = {
@@ -107,4 +107,4 @@ static PyMethodDef functions[] = {
     {0},
 };
 
-const tcpy_part tcpy_devices_part = {functions, NULL};
+const tcpy_part tcpy_devices_part = {functions, nullptr};

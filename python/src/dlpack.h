@@ -32,7 +32,7 @@ typedef struct DLTensor {
     int32_t ndim;
     DLDataType dtype;
     int64_t *shape;
-    int64_t *strides; /* in values; NULL for a packed array */
+    int64_t *strides; /* in values; nullptr for a packed array */
     uint64_t byte_offset;
 } DLTensor;
 

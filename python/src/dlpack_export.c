@@ -59,7 +59,7 @@ static DLManagedTensorVersioned *versioned_tensor(PyObject *capsule)
 {
     return PyCapsule_IsValid(capsule, TCPY_DLPACK_VERSIONED_CAPSULE)
                ? PyCapsule_GetPointer(capsule, TCPY_DLPACK_VERSIONED_CAPSULE)
-               : NULL;
+               : nullptr;
 }
 
 bool tcpy_is_own_capsule(PyObject *capsule)
@@ -125,7 +125,7 @@ PyObject *tcpy_export_dlpack(tcpy_call *call, const tcpy_array *array, PyObject 
                              bool versioned, bool copied)
 {
     if (!order_borrower(call, stream))
-        return NULL;
+        return nullptr;
     loan *lent = malloc(sizeof *lent);
     if (!lent)
         return PyErr_NoMemory();

@@ -41,7 +41,7 @@ static const DLPackExchangeAPI *find_exchange(PyObject *type)
 {
     PyObject *capsule = PyObject_GetAttrString(type, "__dlpack_c_exchange_api__");
     const DLPackExchangeAPIHeader *header =
-        capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+        capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : nullptr;
     Py_XDECREF(capsule);
     PyErr_Clear();
     while (header && header->version.major != DLPACK_MAJOR_VERSION)
@@ -52,11 +52,11 @@ static const DLPackExchangeAPI *find_exchange(PyObject *type)
 static PyObject *find_cupy_current_stream(PyObject *type)
 {
     PyObject *cupy = PyDict_GetItemString(PyImport_GetModuleDict(), "cupy");
-    PyObject *ndarray = cupy ? PyObject_GetAttrString(cupy, "ndarray") : NULL;
+    PyObject *ndarray = cupy ? PyObject_GetAttrString(cupy, "ndarray") : nullptr;
     PyObject *cuda = ndarray && PyObject_IsSubclass(type, ndarray) == 1
                          ? PyObject_GetAttrString(cupy, "cuda")
-                         : NULL;
-    PyObject *function = cuda ? PyObject_GetAttrString(cuda, "get_current_stream") : NULL;
+                         : nullptr;
+    PyObject *function = cuda ? PyObject_GetAttrString(cuda, "get_current_stream") : nullptr;
     Py_XDECREF(cuda);
     Py_XDECREF(ndarray);
     PyErr_Clear();
@@ -168,7 +168,7 @@ static void delete_exchanged(PyObject *capsule)
 static bool import_by_exchange(tcpy_call *call, int index, const DLPackExchangeAPI *exchange,
                                tcpy_array *array)
 {
-    DLManagedTensorVersioned *tensor = NULL;
+    DLManagedTensorVersioned *tensor = nullptr;
     if (exchange->managed_tensor_from_py_object_no_sync(array->object, &tensor) != 0)
         return false;
     PyObject *capsule = PyCapsule_New(tensor, TCPY_DLPACK_VERSIONED_CAPSULE, delete_exchanged);
@@ -179,9 +179,9 @@ static bool import_by_exchange(tcpy_call *call, int index, const DLPackExchangeA
     const tc_device device = array->data.device;
     if (device.backend != TC_CUDA)
         return true;
-    void *stream = NULL;
+    void *stream = nullptr;
     return exchange->current_work_stream(kDLCUDA, device.index, &stream) == 0 &&
-           tcpy_join_stream(call, device, cuda_stream(stream, NULL), true);
+           tcpy_join_stream(call, device, cuda_stream(stream, nullptr), true);
 }
 
 /* ---- Through __dlpack__ ---- */
@@ -189,7 +189,7 @@ static bool import_by_exchange(tcpy_call *call, int index, const DLPackExchangeA
 static bool ask_device(tcpy_call *call, int index, PyObject *object, tc_device *device)
 {
     PyObject *pair =
-        tcpy_keep(call, PyObject_CallMethodObjArgs(object, constants.dlpack_device, NULL));
+        tcpy_keep(call, PyObject_CallMethodObjArgs(object, constants.dlpack_device, nullptr));
     DLDevice where;
     return pair && PyArg_Parse(pair, "(ii)", &where.device_type, &where.device_id) &&
            find_device(call, index, where, device);
@@ -198,12 +198,12 @@ static bool ask_device(tcpy_call *call, int index, PyObject *object, tc_device *
 static bool join_cupy_stream(tcpy_call *call, PyObject *current_stream, tc_device device)
 {
     PyObject *stream = tcpy_keep(call, PyObject_CallFunction(current_stream, "i", device.index));
-    PyObject *pointer = stream ? tcpy_keep(call, PyObject_GetAttr(stream, constants.ptr)) : NULL;
-    void *handle = pointer ? PyLong_AsVoidPtr(pointer) : NULL;
+    PyObject *pointer = stream ? tcpy_keep(call, PyObject_GetAttr(stream, constants.ptr)) : nullptr;
+    void *handle = pointer ? PyLong_AsVoidPtr(pointer) : nullptr;
     return !PyErr_Occurred() && tcpy_join_stream(call, device, cuda_stream(handle, stream), true);
 }
 
-/* Sets what __dlpack__ is to get as its stream; NULL for none. */
+/* Sets what __dlpack__ is to get as its stream; nullptr for none. */
 static bool choose_stream(tcpy_call *call, PyObject *current_stream, tc_device device,
                           PyObject **stream)
 {
@@ -223,10 +223,10 @@ static bool choose_stream(tcpy_call *call, PyObject *current_stream, tc_device d
 static PyObject *ask_capsule(tcpy_call *call, PyObject *object, PyObject *stream)
 {
     PyObject *method = tcpy_keep(call, PyObject_GetAttr(object, constants.dlpack));
-    PyObject *keywords = method ? tcpy_keep(call, PyDict_Copy(constants.max_version)) : NULL;
-    PyObject *nothing = keywords ? tcpy_keep(call, PyTuple_New(0)) : NULL;
+    PyObject *keywords = method ? tcpy_keep(call, PyDict_Copy(constants.max_version)) : nullptr;
+    PyObject *nothing = keywords ? tcpy_keep(call, PyTuple_New(0)) : nullptr;
     if (!nothing || (stream && PyDict_SetItem(keywords, constants.stream, stream) < 0))
-        return NULL;
+        return nullptr;
     PyObject *capsule = PyObject_Call(method, nothing, keywords);
     if (!capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
         PyErr_Clear(); /* it is older than DLPack 1 */
@@ -240,7 +240,7 @@ static bool import_by_method(tcpy_call *call, int index, PyObject *current_strea
                              tcpy_array *array)
 {
     tc_device device;
-    PyObject *stream = NULL;
+    PyObject *stream = nullptr;
     if (!ask_device(call, index, array->object, &device) ||
         !choose_stream(call, current_stream, device, &stream))
         return false;

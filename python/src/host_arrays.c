@@ -16,7 +16,7 @@ static const struct {
     [TC_F32] = {"float32", NPY_FLOAT32, 'f'}, [TC_F64] = {"float64", NPY_FLOAT64, 'f'},
 };
 
-_Static_assert(sizeof(npy_intp) == sizeof(int64_t), "shapes are passed to numpy as they are");
+static_assert(sizeof(npy_intp) == sizeof(int64_t), "shapes are passed to numpy as they are");
 
 bool tcpy_start_numpy(void)
 {
@@ -60,7 +60,7 @@ static bool find_type(const tcpy_call *call, int index, PyArray_Descr *dtype, tc
 
 bool tcpy_read_type(tcpy_call *call, int index, tc_type *value)
 {
-    PyArray_Descr *dtype = NULL;
+    PyArray_Descr *dtype = nullptr;
     return !call->arguments[index] ||
            (PyArray_DescrConverter(call->arguments[index], &dtype) &&
             tcpy_keep(call, (PyObject *)dtype) && find_type(call, index, dtype, value));
@@ -89,9 +89,9 @@ bool tcpy_import_numpy(tcpy_call *call, int index, PyObject *object, tcpy_array 
 PyObject *tcpy_as_numpy(PyObject *object, const tc_type *type)
 {
     if (!type)
-        return PyArray_FromAny(object, NULL, 0, 0, 0, NULL);
+        return PyArray_FromAny(object, nullptr, 0, 0, 0, nullptr);
     return PyArray_FromAny(object, (PyArray_Descr *)tcpy_dtype(*type), 0, 0,
-                           NPY_ARRAY_IN_ARRAY | NPY_ARRAY_FORCECAST, NULL);
+                           NPY_ARRAY_IN_ARRAY | NPY_ARRAY_FORCECAST, nullptr);
 }
 
 PyObject *tcpy_new_numpy(tcpy_array *array)
@@ -109,8 +109,8 @@ PyObject *tcpy_numpy_view(const tcpy_array *description)
     PyObject *numpy = PyArray_NewFromDescr(
         &PyArray_Type, (PyArray_Descr *)tcpy_dtype(description->type), description->ndim,
         (const npy_intp *)description->shape, (const npy_intp *)description->strides,
-        data.data ? (char *)data.data + data.offset : NULL, data.data ? NPY_ARRAY_WRITEABLE : 0,
-        NULL);
+        data.data ? (char *)data.data + data.offset : nullptr, data.data ? NPY_ARRAY_WRITEABLE : 0,
+        nullptr);
     /* Empty storage has no address, so numpy has made an empty array of its own. */
     if (numpy && data.data &&
         PyArray_SetBaseObject((PyArrayObject *)numpy, Py_NewRef(description->object)) < 0)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define ARRAYS_AHEAD 16
+constexpr int ARRAYS_AHEAD = 16;
 
 typedef enum splitting {
     KEEP_PIXELS,
@@ -24,7 +24,7 @@ typedef struct image_reader {
 
 static bool read_layout(image_reader *reader)
 {
-    static const char *const names[] = {"hw", "hwc", "chw", "nhw", "nhwc", "nchw", NULL};
+    static const char *const names[] = {"hw", "hwc", "chw", "nhw", "nhwc", "nchw", nullptr};
     enum { HW, HWC, CHW, NHW, NHWC, NCHW };
     const int parameter = reader->call->signature->layout;
     int choice = -1;
@@ -70,8 +70,8 @@ static bool check_channels(const image_reader *reader, const tcpy_arranged *arra
 }
 
 /* Replaces the array with a packed copy, in which planes stay planes and pixels become pixels. */
-__attribute__((noinline)) static bool make_viewable(const image_reader *reader, tcpy_array *array,
-                                                    tcpy_layout *layout)
+[[gnu::noinline]] static bool make_viewable(const image_reader *reader, tcpy_array *array,
+                                            tcpy_layout *layout)
 {
     if (reader->is_output)
         return TCPY_REFUSE(reader->call, reader->index, PyExc_ValueError,
@@ -120,7 +120,7 @@ static bool read_array(const image_reader *reader, PyObject *object, size_t arra
 }
 
 /* Inlining all that it calls halves the time that each array of a list takes. */
-__attribute__((flatten)) static bool read_argument(image_reader *reader)
+[[gnu::flatten]] static bool read_argument(image_reader *reader)
 {
     tcpy_call *call = reader->call;
     PyObject *object = call->arguments[reader->index];
@@ -143,7 +143,7 @@ __attribute__((flatten)) static bool read_argument(image_reader *reader)
         if (!read_array(reader, PyTuple_GetItem(items, i), (size_t)count))
             return false;
     }
-    return items != NULL;
+    return items != nullptr;
 }
 
 bool tcpy_read_images(tcpy_call *call, int index, tcpy_images *images)

@@ -7,7 +7,7 @@ static void deallocate_memory(PyObject *self)
 {
     tcpy_memory *memory = (tcpy_memory *)self;
     if (tcpy_is_host(memory->storage.buffer.device))
-        tc_storage_release(NULL, &memory->storage);
+        tc_storage_release(nullptr, &memory->storage);
     else if (memory->storage.buffer.data && memory->generation == tcpy_generation)
         tcpy_release_on_stream(&memory->storage, memory->stream);
     Py_XDECREF(memory->stream.owner);
@@ -21,7 +21,7 @@ bool tcpy_start_memory(void)
     PyType_Spec spec = {"tercel._core.Memory", sizeof(tcpy_memory), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
     memory_type = (PyTypeObject *)PyType_FromSpec(&spec);
-    return memory_type != NULL;
+    return memory_type != nullptr;
 }
 
 tcpy_memory *tcpy_memory_of(tc_storage *storage)
@@ -32,10 +32,10 @@ tcpy_memory *tcpy_memory_of(tc_storage *storage)
 tc_storage *tcpy_new_storage(tcpy_call *call, tc_device device)
 {
     if (!tcpy_is_host(device) && !tcpy_go_to_gpu(call, device))
-        return NULL;
+        return nullptr;
     tcpy_memory *memory = (tcpy_memory *)tcpy_keep(call, PyType_GenericAlloc(memory_type, 0));
     if (!memory)
-        return NULL;
+        return nullptr;
     memory->storage.buffer.device = device;
     memory->generation = tcpy_generation;
     tcpy_move_memory((PyObject *)memory, call->stream);

@@ -10,7 +10,7 @@ static const struct {
     const tcpy_part *part;
 } parts[] = {
 #define LIST_PART(name) {#name, "tercel._core." #name, &tcpy_##name##_part},
-    TCPY_FOR_EACH_PART(LIST_PART){0},
+    TCPY_FOR_EACH_PART(LIST_PART){},
 };
 
 PyObject *tcpy_device_error;
@@ -39,7 +39,7 @@ static bool add_device_error(PyObject *core)
 {
     tcpy_device_error =
         PyErr_NewExceptionWithDoc("tercel.DeviceError", "A device is absent, or its driver failed.",
-                                  PyExc_RuntimeError, NULL);
+                                  PyExc_RuntimeError, nullptr);
     return PyModule_AddObjectRef(core, "DeviceError", tcpy_device_error) == 0;
 }
 
@@ -55,5 +55,5 @@ PyMODINIT_FUNC PyInit__core(void)
         fill_module(core, &tcpy_devices_part) && add_parts(core))
         return core;
     Py_XDECREF(core);
-    return NULL;
+    return nullptr;
 }

@@ -116,7 +116,7 @@ bool tcpy_read_choice(tcpy_call *call, int index, const char *const *names, int 
 
 bool tcpy_read_order(tcpy_call *call, int index, tc_channel_order *value)
 {
-    static const char *const names[] = {[TC_BGR] = "bgr", [TC_RGB] = "rgb", NULL};
+    static const char *const names[] = {[TC_BGR] = "bgr", [TC_RGB] = "rgb", nullptr};
     int order = (int)*value;
     const bool read = tcpy_read_choice(call, index, names, &order);
     *value = (tc_channel_order)order;

@@ -2,7 +2,7 @@
 #include "layout.h"
 
 /* The results for a list on a GPU share one allocation, each this well aligned. */
-enum { LIST_ALIGNMENT = 256 };
+constexpr int LIST_ALIGNMENT = 256;
 
 typedef struct image_maker {
     tcpy_call *call;
@@ -89,7 +89,7 @@ static PyObject *add_result(const image_maker *maker, tcpy_array array, tcpy_lay
 {
     const tcpy_arranged arranged = tcpy_arrange(&array, layout);
     if (!tcpy_append_images(maker->call, &arranged, arrays, maker->outputs))
-        return NULL;
+        return nullptr;
     if (!layout.has_channel_axis || layout.channels_first == maker->inputs->channels_first)
         return is_wrapped ? Py_NewRef(array.object) : tcpy_wrap_array(&array);
     /* The input has its channels first by name but last in memory, and so has the result. */
@@ -112,7 +112,7 @@ static PyObject *make_array(const image_maker *maker, const tc_image *src, size_
     if (!describe_result(maker, src, &array, &layout) ||
         !tcpy_new_array(maker->call, maker->call->place, array.type, array.ndim, array.shape,
                         &array))
-        return NULL;
+        return nullptr;
     return add_result(maker, array, layout, arrays, true);
 }
 
@@ -129,8 +129,7 @@ static bool place_in_block(const image_maker *maker, size_t index, tcpy_array *a
     if (!describe_result(maker, listed_input(maker, index), array, layout) ||
         !tcpy_count_bytes(array, &bytes))
         return false;
-    if (__builtin_add_overflow(*end, bytes, end) ||
-        __builtin_add_overflow(*end, -bytes & (LIST_ALIGNMENT - 1), end)) {
+    if (ckd_add(end, *end, bytes) || ckd_add(end, *end, -bytes & (LIST_ALIGNMENT - 1))) {
         PyErr_NoMemory();
         return false;
     }
@@ -155,17 +154,17 @@ static PyObject *make_in_block(const image_maker *maker, size_t index, size_t co
     array.data.offset += *used;
     return place_in_block(maker, index, &array, &layout, used)
                ? add_result(maker, array, layout, count, false)
-               : NULL;
+               : nullptr;
 }
 
 static PyObject *make_list(const image_maker *maker)
 {
     const size_t count = maker->inputs->batch.count / planes_of(maker->inputs);
     const bool shared = !tcpy_is_host(maker->call->place);
-    tcpy_array block = {0};
+    tcpy_array block = {};
     int64_t used = 0;
     if (shared && !allocate_block(maker, count, &block))
-        return NULL;
+        return nullptr;
     PyObject *list = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; list && i < count; i++) {
         PyObject *item = shared ? make_in_block(maker, i, count, &block, &used)
@@ -186,5 +185,5 @@ bool tcpy_output_images(tcpy_call *call, int out, const tcpy_images *inputs,
     outputs->object =
         tcpy_keep(call, inputs->form == TCPY_LIST ? make_list(&maker)
                                                   : make_array(&maker, &inputs->first, 1));
-    return outputs->object != NULL;
+    return outputs->object != nullptr;
 }

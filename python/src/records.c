@@ -18,7 +18,7 @@ bool tcpy_add_record(PyObject *module, tcpy_record *record)
     return record->type && PyModule_AddType(module, record->type) == 0;
 }
 
-/* Takes `value`. If that is NULL, drops the record. */
+/* Takes `value`. If that is nullptr, drops the record. */
 static void set_field(PyObject **result, int index, PyObject *value)
 {
     if (*result && value) {
@@ -31,7 +31,7 @@ static void set_field(PyObject **result, int index, PyObject *value)
 
 PyObject *tcpy_record_of(const tcpy_record *record, PyObject *const *values)
 {
-    PyObject *result = PyErr_Occurred() ? NULL : PyStructSequence_New(record->type);
+    PyObject *result = PyErr_Occurred() ? nullptr : PyStructSequence_New(record->type);
     for (int i = 0; i < record->count; i++)
         set_field(&result, i, values[i]);
     return result;
@@ -113,8 +113,8 @@ bool tcpy_prepare_results(tcpy_call *call, int out, const tcpy_images *images,
     const int64_t words = record ? (int64_t)(record->struct_bytes / sizeof(double)) : 1;
     const bool single = images->form == TCPY_SINGLE;
     results->record = record;
-    results->given = call->arguments[out] != NULL;
-    results->array.object = NULL;
+    results->given = call->arguments[out] != nullptr;
+    results->array.object = nullptr;
     results->buffer = tc_host_buffer(results->single);
     if (single && !results->given)
         return true;

@@ -96,7 +96,7 @@ bool tcpy_bind_arguments(tcpy_call *call, tcpy_signature *signature, PyObject *c
     for (int i = 0; i < signature->count; i++) {
         const bool is_none = call->arguments[i] == Py_None;
         if (is_none)
-            call->arguments[i] = NULL;
+            call->arguments[i] = nullptr;
         if (!call->arguments[i] && (signature->required >> i & 1))
             return TCPY_REFUSE(call, i, PyExc_TypeError, "is %s, but %s() needs it",
                                is_none ? "None" : "missing", signature->name);

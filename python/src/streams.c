@@ -5,7 +5,7 @@
  * and needs no events. Where two streams meet, the call's waits for the other. */
 #include "core.h"
 
-enum { JANITORS = 16 };
+constexpr int JANITORS = 16;
 
 /* Contexts that no thread owns; the GIL guards them. The first one's own streams are the home
  * streams. The others free storage, which may happen in the middle of any call. Moving one to
@@ -44,7 +44,7 @@ static tcpy_stream *stream_slot(tcpy_context *context, tc_device device)
 /* The stream that a GPU's arrays start out on. All threads share it. */
 static bool home_stream(tc_device device, tcpy_stream *stream)
 {
-    tcpy_stream *home = shared_context(&homes) ? stream_slot(homes, device) : NULL;
+    tcpy_stream *home = shared_context(&homes) ? stream_slot(homes, device) : nullptr;
     if (!home ||
         (!home->handle && !tcpy_check(tc_context_stream(homes->ctx, device, &home->handle))))
         return false;
@@ -125,7 +125,7 @@ static tcpy_context *janitor_for(tcpy_stream stream)
 
 void tcpy_release_on_stream(tc_storage *storage, tcpy_stream stream)
 {
-    PyObject *type = NULL, *value = NULL, *traceback = NULL;
+    PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
     PyErr_Fetch(&type, &value, &traceback);
     tcpy_context *janitor = janitor_for(stream);
     if (janitor && follow_stream(janitor, storage->buffer.device, stream))

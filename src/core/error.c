@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char message[TC_MESSAGE_BYTES];
+static thread_local char message[TC_MESSAGE_BYTES];
 
 void tc_set_error_message(const char *format, ...)
 {

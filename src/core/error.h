@@ -7,7 +7,7 @@
 #define TC_MESSAGE_BYTES 1024
 
 /* The arguments may include tc_error_message(), to add context to a failure. */
-__attribute__((format(printf, 1, 2), cold)) void tc_set_error_message(const char *format, ...);
+[[gnu::format(printf, 1, 2), gnu::cold]] void tc_set_error_message(const char *format, ...);
 
 /* Sets the thread's message and yields `status`. A macro, so that analysers see the value. */
 #define TC_FAIL(status, ...) (tc_set_error_message(__VA_ARGS__), (status))
@@ -26,6 +26,6 @@ __attribute__((format(printf, 1, 2), cold)) void tc_set_error_message(const char
             return TC_FAIL(TC_ERR_ARGUMENT, __VA_ARGS__); \
     } while (0)
 
-#define TC_REQUIRE_POINTER(pointer) TC_REQUIRE((pointer) != NULL, #pointer " is null")
+#define TC_REQUIRE_POINTER(pointer) TC_REQUIRE((pointer) != nullptr, #pointer " is null")
 
 #endif

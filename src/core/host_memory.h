@@ -9,14 +9,14 @@
 #define TC_CACHE_LINE 64
 
 /* Uninitialised memory for `count` items, aligned to a cache line; release it with free().
- * On failure: NULL, with the thread's message set for TC_ERR_MEMORY. */
-__attribute__((malloc)) void *tc_host_allocate(size_t count, size_t item_bytes);
+ * On failure: nullptr, with the thread's message set for TC_ERR_MEMORY. */
+[[gnu::malloc]] void *tc_host_allocate(size_t count, size_t item_bytes);
 
 /* The same, filled with zeros. */
-__attribute__((malloc)) void *tc_host_allocate_zeroed(size_t count, size_t item_bytes);
+[[gnu::malloc]] void *tc_host_allocate_zeroed(size_t count, size_t item_bytes);
 
 /* Returns `items`, or a larger copy that replaces it, with room for `needed` items. Capacity at
- * least doubles. On failure: NULL as above, and `items` is untouched. */
+ * least doubles. On failure: nullptr as above, and `items` is untouched. */
 void *tc_host_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes);
 
 #endif

@@ -1,13 +1,14 @@
 #include "core/image.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/portable.h"
 
 /* No address space is larger, and offsets below it can be added without overflow. */
-#define MAX_SPAN (INT64_C(1) << 56)
+constexpr int64_t MAX_SPAN = INT64_C(1) << 56;
 
 size_t tc_type_size(tc_type type)
 {
@@ -66,7 +67,7 @@ double tc_batch_pixels(tc_batch batch)
 bool tc_span_fits(int64_t count, int64_t step)
 {
     int64_t span = 0;
-    return !__builtin_mul_overflow(count, step, &span) && span > -MAX_SPAN && span < MAX_SPAN;
+    return !ckd_mul(&span, count, step) && span > -MAX_SPAN && span < MAX_SPAN;
 }
 
 static tc_status check_device(tc_device device, const char *name)

@@ -91,7 +91,7 @@ typedef double tc_f64;
 #define TC_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TC_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define TC_CLAMP(v, low, high) TC_MIN(TC_MAX(v, low), high)
-#define TC_CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+#define TC_CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 #define TC_ROUND_UP(a, b) (TC_CEIL_DIV(a, b) * (b))
 
 /* Single-precision functions under one name. tc_rint rounds ties to even. */

@@ -1,11 +1,10 @@
 #include "core/sort.h"
 
-#include <stdbool.h>
 #include <string.h>
 
-#define DIGITS 256
+constexpr int DIGITS = 256;
 /* Fewer items would not repay the table of digits. */
-#define FEWEST_FOR_RADIX 192
+constexpr int FEWEST_FOR_RADIX = 192;
 
 static void merge_sort(tc_keyed *items, tc_keyed *spare, size_t count) // NOLINT(misc-no-recursion)
 {
@@ -28,7 +27,7 @@ static void merge_sort(tc_keyed *items, tc_keyed *spare, size_t count) // NOLINT
 
 static void sort_by_byte(const tc_keyed *from, tc_keyed *to, size_t count, int shift)
 {
-    size_t places[DIGITS + 1] = {0};
+    size_t places[DIGITS + 1] = {};
     for (size_t i = 0; i < count; i++)
         places[(from[i].key >> shift) % DIGITS + 1]++;
     for (int digit = 1; digit < DIGITS; digit++)

@@ -40,7 +40,7 @@ tc_status tc_load_driver(const char *library, const tc_symbol *symbols, size_t c
                            symbols[i].name);
         memcpy((char *)table + symbols[i].offset, &address, sizeof address);
     }
-    if (pthread_atfork(NULL, NULL, lose_drivers) != 0)
+    if (pthread_atfork(nullptr, nullptr, lose_drivers) != 0)
         return TC_FAIL(TC_ERR_MEMORY, "out of host memory while loading %s", library);
     return TC_OK;
 }

@@ -2,7 +2,6 @@
 #ifndef TC_CORE_SYSTEM_H
 #define TC_CORE_SYSTEM_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -14,7 +14,7 @@ typedef struct tc_cpu {
     struct tc_cpu_slot {
         void *memory;
         size_t bytes;
-    } * slots;
+    } *slots;
     size_t slot_capacity, slot_count, slots_used;
 } tc_cpu;
 
@@ -22,7 +22,7 @@ typedef struct tc_cpu {
 tc_status tc_default_threads(int *threads);
 
 /* Uninitialised memory for `count` items, aligned to a cache line, until the call ends. Not for
- * use inside a task. On failure: NULL, with the thread's message set for TC_ERR_MEMORY. */
+ * use inside a task. On failure: nullptr, with the thread's message set for TC_ERR_MEMORY. */
 void *tc_cpu_scratch(tc_cpu *cpu, size_t count, size_t item_bytes);
 
 /* None may be in use. */

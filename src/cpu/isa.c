@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 /* Suits Sapphire Rapids. */
-#define PREFETCH_BYTES 3072
+constexpr int PREFETCH_BYTES = 3072;
 
 #if defined(__x86_64__)
 
@@ -60,9 +60,8 @@ tc_isa tc_best_isa(void)
     return TC_ISA_BASELINE;
 }
 
-ptrdiff_t tc_prefetch_distance(int streams)
+ptrdiff_t tc_prefetch_distance([[maybe_unused]] int streams)
 {
-    (void)streams;
     return PREFETCH_BYTES;
 }
 

@@ -12,18 +12,18 @@
 #include "core/system.h"
 
 /* Long enough to bridge the stages of one call, short enough not to hold up other programs. */
-#define SPIN_NANOSECONDS 100000
-#define PAUSES_PER_CHECK 16
+constexpr int SPIN_NANOSECONDS = 100000;
+constexpr int PAUSES_PER_CHECK = 16;
 
 static struct {
-    _Alignas(TC_CACHE_LINE) atomic_int seats; /* a worker that takes seat n is worker n */
+    alignas(TC_CACHE_LINE) atomic_int seats; /* a worker that takes seat n is worker n */
     tc_task *task;
     void *argument;
     size_t count;
     uint64_t float_mode; /* the caller's, or results would depend on which thread took a task */
-    _Alignas(TC_CACHE_LINE) atomic_size_t next_index;
-    _Alignas(TC_CACHE_LINE) atomic_int finished;
-    _Alignas(TC_CACHE_LINE) atomic_bool busy;
+    alignas(TC_CACHE_LINE) atomic_size_t next_index;
+    alignas(TC_CACHE_LINE) atomic_int finished;
+    alignas(TC_CACHE_LINE) atomic_bool busy;
     atomic_int sleepers;
     int workers;
     pthread_mutex_t mutex;
@@ -39,13 +39,13 @@ static void reset_in_child(void)
     atomic_store(&pool.sleepers, 0);
     atomic_store(&pool.busy, false);
     pool.workers = 0;
-    pthread_mutex_init(&pool.mutex, NULL);
-    pthread_cond_init(&pool.wake, NULL);
+    pthread_mutex_init(&pool.mutex, nullptr);
+    pthread_cond_init(&pool.wake, nullptr);
 }
 
 static void install_fork_handler(void)
 {
-    fork_handler_installed = pthread_atfork(NULL, NULL, reset_in_child) == 0;
+    fork_handler_installed = pthread_atfork(nullptr, nullptr, reset_in_child) == 0;
 }
 
 static void run_tasks(int worker)
@@ -89,16 +89,15 @@ static int wait_for_seat(void)
     }
 }
 
-static void *work(void *unused)
+static void *work(void *)
 {
-    (void)unused;
     for (;;) {
         const int seat = wait_for_seat();
         tc_set_float_mode(pool.float_mode);
         run_tasks(seat);
         atomic_fetch_add(&pool.finished, 1);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void start_workers(int wanted)
@@ -108,11 +107,11 @@ static void start_workers(int wanted)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     for (pthread_t thread; pool.workers < wanted; pool.workers++) {
-        if (pthread_create(&thread, NULL, work, NULL) != 0)
+        if (pthread_create(&thread, nullptr, work, nullptr) != 0)
             break;
         pthread_detach(thread);
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 
 static void wake_workers(int seats)

@@ -9,7 +9,7 @@
 TC_INLINE tc_vu32 tc_vshuffle_u32(tc_vu32 low, tc_vu32 high, tc_vs32 index)
 {
 #if defined(__clang__)
-    tc_vu32 v = {0};
+    tc_vu32 v = {};
     TC_UNROLL
     for (int i = 0; i < TC_LANES_32; i++)
         v[i] = index[i] < TC_LANES_32 ? low[index[i]] : high[index[i] - TC_LANES_32];
@@ -95,8 +95,8 @@ TC_INLINE void tc_vgather_quads(const void *base, const tc_s32 *offsets, tc_vu32
         TC_UNROLL                                                                                 \
         for (int bytes = TC_VECTOR_BYTES / 2; bytes >= (int)sizeof((v)[0]); bytes /= 2) {         \
             const tc_vu32 words = (tc_vu32)(v);                                                   \
-            (v) = combine(v, (__typeof__(v))(bytes < 4                                            \
-                                                 ? words >> 8 * bytes % 32                        \
+            (v) =                                                                                 \
+                combine(v, (typeof(v))(bytes < 4 ? words >> 8 * bytes % 32                        \
                                                  : tc_vshuffle_u32(words, words,                  \
                                                                    tc_viota_s32() ^ bytes / 4))); \
         }                                                                                         \
@@ -178,8 +178,8 @@ TC_INLINE tc_vu16 tc_vadd_quad_pairs(tc_vu8 v)
     return (tc_vu16)tc_vdot2_u8(TC_X86_BINARY(tc_vu8, shuffle_epi8, v, order), tc_vsplat_s8(1));
 #elif TC_X86_LEVEL
     const __m128i sorted = _mm_shuffle_epi32((__m128i)v, _MM_SHUFFLE(3, 1, 2, 0));
-    return (tc_vu16)_mm_unpacklo_epi8(sorted, (__m128i){0}) +
-           (tc_vu16)_mm_unpackhi_epi8(sorted, (__m128i){0});
+    return (tc_vu16)_mm_unpacklo_epi8(sorted, (__m128i){}) +
+           (tc_vu16)_mm_unpackhi_epi8(sorted, (__m128i){});
 #else
     const tc_vu8 sorted = (tc_vu8)tc_vshuffle_u32((tc_vu32)v, (tc_vu32)v, (tc_vs32){0, 2, 1, 3});
     return vaddl_u8(vget_low_u8(sorted), vget_high_u8(sorted));
@@ -207,30 +207,30 @@ TC_INLINE void tc_vinterleave_quads(tc_vu32 *a, tc_vu32 *b)
 }
 
 /* Transposes a square of values that are one or two words wide, a row to a vector. */
-#define TC_DEFINE_TRANSPOSE(T, words)                                    \
-    TC_INLINE void tc_vtranspose_##T(tc_v##T *rows)                      \
-    {                                                                    \
-        enum { SIDE = TC_LANES_32 / (words) };                           \
-        tc_vu32 v[SIDE];                                                 \
-        TC_UNROLL                                                        \
-        for (int i = 0; i < SIDE; i++)                                   \
-            v[i] = (tc_vu32)rows[i];                                     \
-        TC_UNROLL                                                        \
-        for (int stage = 3; stage >= 0; stage--) {                       \
-            const int reach = 1 << stage;                                \
-            TC_UNROLL                                                    \
-            for (int i = 0; i < SIDE; i++) {                             \
-                if (reach >= SIDE || (i & reach))                        \
-                    continue;                                            \
-                if ((words) == 1 && reach < 4)                           \
-                    tc_vinterleave_quads(&v[i], &v[i + reach]);          \
-                else                                                     \
-                    tc_vswap_runs(&v[i], &v[i + reach], reach *(words)); \
-            }                                                            \
-        }                                                                \
-        TC_UNROLL                                                        \
-        for (int i = 0; i < SIDE; i++)                                   \
-            rows[i] = (tc_v##T)v[i];                                     \
+#define TC_DEFINE_TRANSPOSE(T, words)                                     \
+    TC_INLINE void tc_vtranspose_##T(tc_v##T *rows)                       \
+    {                                                                     \
+        enum { SIDE = TC_LANES_32 / (words) };                            \
+        tc_vu32 v[SIDE];                                                  \
+        TC_UNROLL                                                         \
+        for (int i = 0; i < SIDE; i++)                                    \
+            v[i] = (tc_vu32)rows[i];                                      \
+        TC_UNROLL                                                         \
+        for (int stage = 3; stage >= 0; stage--) {                        \
+            const int reach = 1 << stage;                                 \
+            TC_UNROLL                                                     \
+            for (int i = 0; i < SIDE; i++) {                              \
+                if (reach >= SIDE || (i & reach))                         \
+                    continue;                                             \
+                if ((words) == 1 && reach < 4)                            \
+                    tc_vinterleave_quads(&v[i], &v[i + reach]);           \
+                else                                                      \
+                    tc_vswap_runs(&v[i], &v[i + reach], reach * (words)); \
+            }                                                             \
+        }                                                                 \
+        TC_UNROLL                                                         \
+        for (int i = 0; i < SIDE; i++)                                    \
+            rows[i] = (tc_v##T)v[i];                                      \
     }
 TC_DEFINE_TRANSPOSE(f32, 1)
 TC_DEFINE_TRANSPOSE(f64, 2)

@@ -46,7 +46,7 @@ typedef __m128i tc_x86_int;
 /* The first `bytes` at `from`, and zeros after them. Nothing further is read. */
 #if TC_X86_LEVEL == 3
 #define TC_LOAD_FIRST(vector, from, bytes) \
-    ((vector) = (__typeof__(vector))_mm512_maskz_loadu_epi8(_bzhi_u64(~0ULL, bytes), from))
+    ((vector) = (typeof(vector))_mm512_maskz_loadu_epi8(_bzhi_u64(~0ULL, bytes), from))
 #define TC_STORE_FIRST(to, vector, bytes) \
     _mm512_mask_storeu_epi8(to, _bzhi_u64(~0ULL, bytes), (__m512i)(vector))
 #else
@@ -101,7 +101,7 @@ TC_INLINE void tc_store_first_bytes(tc_u8 *to, tc_vector_words vector, size_t by
 }
 
 #define TC_LOAD_FIRST(vector, from, bytes) \
-    ((vector) = (__typeof__(vector))tc_load_first_bytes(from, bytes))
+    ((vector) = (typeof(vector))tc_load_first_bytes(from, bytes))
 #define TC_STORE_FIRST(to, vector, bytes) tc_store_first_bytes(to, (tc_vector_words)(vector), bytes)
 #endif
 
@@ -118,7 +118,7 @@ TC_INLINE void tc_store_first_bytes(tc_u8 *to, tc_vector_words vector, size_t by
     typedef tc_v##T tc_unaligned_v##T __attribute__((aligned(1), may_alias));      \
     TC_INLINE tc_v##T tc_vsplat_##T(tc_##T value)                                  \
     {                                                                              \
-        return value - (tc_v##T){0};                                               \
+        return value - (tc_v##T){};                                                \
     }                                                                              \
     TC_INLINE tc_v##T tc_vload_##T(const void *from)                               \
     {                                                                              \
@@ -130,7 +130,7 @@ TC_INLINE void tc_store_first_bytes(tc_u8 *to, tc_vector_words vector, size_t by
     }                                                                              \
     TC_INLINE tc_v##T tc_vload_first_##T(const void *from, size_t count)           \
     {                                                                              \
-        tc_v##T v = {0};                                                           \
+        tc_v##T v = {};                                                            \
         TC_LOAD_FIRST(v, from, (unsigned)(count * sizeof(tc_##T)));                \
         return v;                                                                  \
     }                                                                              \
@@ -219,7 +219,7 @@ TC_MIN_MAX_NATIVE(u32, epu32)
 /* The compiler takes five instructions for this. */
 TC_INLINE tc_vu16 tc_vload_u8_as_u16(const void *from)
 {
-    return (tc_vu16)_mm_unpacklo_epi8(_mm_loadl_epi64(from), (__m128i){0});
+    return (tc_vu16)_mm_unpacklo_epi8(_mm_loadl_epi64(from), (__m128i){});
 }
 #else
 TC_WIDENING_LOAD(u8, u16, cvtepu8_epi16, TC_X86_HALF)
@@ -358,7 +358,7 @@ TC_INLINE tc_vs16 tc_vdot2_u8(tc_vu8 a, tc_vs8 b)
 TC_INLINE tc_vu64 tc_vsum8_u8(tc_vu8 v)
 {
 #if TC_X86_LEVEL
-    return TC_X86_BINARY(tc_vu64, sad_epu8, v, (tc_vu8){0});
+    return TC_X86_BINARY(tc_vu64, sad_epu8, v, (tc_vu8){});
 #else
     return vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(v)));
 #endif
@@ -389,7 +389,7 @@ TC_INLINE tc_vu32 tc_vload_even_u32(const tc_u32 *from)
 #else
 TC_INLINE tc_vs32 tc_vgather_s32(const void *base, tc_vs32 index, ptrdiff_t scale)
 {
-    tc_vs32 v = {0};
+    tc_vs32 v = {};
     TC_UNROLL
     for (int i = 0; i < TC_LANES_32; i++)
         v[i] = *(const tc_unaligned_s32 *)((const char *)base + scale * index[i]);
@@ -527,7 +527,7 @@ TC_INLINE tc_vu8 tc_vspread_u8(const void *from, tc_vu8 index)
     return TC_X86_BINARY(tc_vu8, shuffle_epi8, _mm256_broadcastsi128_si256(TC_X86_HALF(from)),
                          index);
 #elif TC_X86_LEVEL == 1
-    tc_vu8 v = {0};
+    tc_vu8 v = {};
     for (int i = 0; i < TC_LANES_8; i++)
         v[i] = ((const tc_u8 *)from)[index[i]];
     return v;

@@ -39,7 +39,7 @@ typedef struct tc_driver {
     tc_status (*allocate)(void *queue, tc_memory_kind kind, size_t bytes, tc_block *block);
     /* Pooled memory that is released while capturing lasts as long as the graph. */
     tc_status (*release)(void *queue, tc_memory_kind kind, tc_block block);
-    /* Only while capturing: writes `data`, or zeros for NULL, now and outside the graph. */
+    /* Only while capturing: writes `data`, or zeros for nullptr, now and outside the graph. */
     tc_status (*preset)(void *queue, tc_block block, const void *data);
     /* Whether the caller's `bytes` at `buffer` are this device's, as far as the driver can tell. */
     tc_status (*check)(void *queue, tc_buffer buffer, size_t bytes);
@@ -62,7 +62,7 @@ typedef struct tc_driver {
     tc_status (*mark)(void *queue, int mark);
     tc_status (*wait_for_mark)(void *queue, int mark);
     tc_status (*wait)(void *queue);
-    /* May be NULL. Has the queue raise a signal behind its work, if that can stand for a wait. */
+    /* May be null. Has the queue raise a signal behind its work, if that can stand for a wait. */
     bool (*signal)(void *queue, tc_signal signal);
 } tc_driver;
 

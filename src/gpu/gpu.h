@@ -129,7 +129,7 @@ tc_status tc_gpu_gather(tc_gpu *gpu, const tc_image *src, int64_t pixel_step, in
 
 typedef struct tc_launch {
     const tc_program *program;
-    /* Both are constants, known by their addresses. A NULL variant is "plain". */
+    /* Both are constants, known by their addresses. A nullptr variant is "plain". */
     const char *variant, *kernel;
     int64_t groups[3];           /* a y or z of 0 means 1; an x of 0 launches nothing */
     int threads;                 /* in a group, as in the kernel's TC_KERNEL */

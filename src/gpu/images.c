@@ -1,14 +1,16 @@
 /* Batches of images on their way to and from kernels. */
+#include <stdckdint.h>
+
 #include "gpu/gather_plan.h"
 #include "gpu/state.h"
 
 /* Where each image of a packed list starts, so that the widest loads suit it. */
-#define IMAGE_ALIGNMENT 16
-#define MAX_GATHER_UNIT 4
-#define GATHER_ROWS_PER_GROUP 8
+constexpr int IMAGE_ALIGNMENT = 16;
+constexpr int MAX_GATHER_UNIT = 4;
+constexpr int GATHER_ROWS_PER_GROUP = 8;
 /* Larger images repay a command of their own. */
-#define MAX_PACKED_BYTES (1 << 20)
-#define PACKED_BYTES_PER_THREAD 16
+constexpr int MAX_PACKED_BYTES = 1 << 20;
+constexpr int PACKED_BYTES_PER_THREAD = 16;
 
 extern const tc_program tc_pack_list_program;
 
@@ -61,7 +63,7 @@ static tc_status view_packed(tc_batch batch, tc_view *views, int64_t *bytes)
         *bytes = views[i].offset + views[i].stride * image->height;
         overflow = *bytes > INT64_MAX / 2;
     }
-    if (overflow || (batch.stacked && __builtin_mul_overflow(*bytes, (int64_t)batch.count, bytes)))
+    if (overflow || (batch.stacked && ckd_mul(bytes, *bytes, (int64_t)batch.count)))
         return TC_FAIL(TC_ERR_MEMORY, "out of device memory: the batch is larger than any device");
     return TC_OK;
 }
@@ -80,7 +82,8 @@ static bool evenly_spaced(const tc_view *views, size_t count)
 static tc_status place_batch(tc_gpu *gpu, tc_gpu *lender, tc_batch batch, tc_view *views,
                              tc_gpu_images *out)
 {
-    *out = (tc_gpu_images){.base = tc_gpu_buffer(gpu, NULL), .table = tc_gpu_buffer(gpu, NULL)};
+    *out =
+        (tc_gpu_images){.base = tc_gpu_buffer(gpu, nullptr), .table = tc_gpu_buffer(gpu, nullptr)};
     if (batch.count == 0)
         return TC_OK;
     TC_TRY(check_places(gpu, batch));
@@ -181,7 +184,7 @@ static tc_status move_small_images(tc_gpu *gpu, tc_batch theirs, const tc_gpu_im
         void *bases[TC_PACKED_AT_ONCE];
         for (size_t i = 0; i < TC_PACKED_AT_ONCE; i++) {
             const tc_image *image = tc_batch_shape(theirs, TC_MIN(first + i, theirs.count - 1));
-            bases[i] = tc_is_empty(image) ? NULL : tc_gpu_base(image->pixels);
+            bases[i] = tc_is_empty(image) ? nullptr : tc_gpu_base(image->pixels);
             arguments[OTHERS + i] = (tc_argument){(const void *)&bases[i], 0};
         }
         plan.first_image = (tc_s32)first;

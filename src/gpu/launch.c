@@ -26,7 +26,7 @@ static tc_status load_module(tc_gpu *gpu, const tc_program *program, const tc_va
     if (!module) {
         if (!(module = tc_host_allocate(1, sizeof *module)))
             return TC_ERR_MEMORY;
-        *module = (loaded_module){modules, gpu->traits.device, variant, NULL};
+        *module = (loaded_module){modules, gpu->traits.device, variant, nullptr};
         const tc_status status = gpu->driver->load(gpu->queue, program, variant, &module->handle);
         if (status != TC_OK) {
             free(module);
@@ -68,7 +68,7 @@ static tc_status find_kernel(tc_gpu *gpu, const tc_launch *launch, void **kernel
     if (!kernels)
         return TC_ERR_MEMORY;
     gpu->kernels = kernels;
-    void *module = NULL;
+    void *module = nullptr;
     TC_TRY(find_module(gpu, launch->program, variant, &module));
     TC_TRY(gpu->driver->find_kernel(gpu->queue, module, launch->kernel, kernel));
     kernels[gpu->kernel_count++] =
@@ -90,7 +90,7 @@ tc_status tc_gpu_launch(tc_gpu *gpu, const tc_launch *launch, const tc_argument 
                        "the input is too large for one launch of %s (%" PRId64 " x %" PRId64
                        " x %" PRId64 " groups)",
                        launch->kernel, whole.groups[0], whole.groups[1], whole.groups[2]);
-    void *kernel = NULL;
+    void *kernel = nullptr;
     TC_TRY(find_kernel(gpu, launch, &kernel));
     gpu->queued++;
     const tc_status status = gpu->driver->launch(gpu->queue, kernel, &whole, arguments, count);

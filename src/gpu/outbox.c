@@ -3,20 +3,20 @@
 #include "core/system.h"
 #include "gpu/state.h"
 
-#define OUTBOX_BYTES ((size_t)4 << 20)
+constexpr size_t OUTBOX_BYTES = 4 << 20;
 /* The first grain holds the ticket of the latest signal. */
-#define GRAIN ((size_t)256)
+constexpr size_t GRAIN = 256;
 /* A kernel that faults raises no signal; only the driver can report that. */
-#define POLL_NANOSECONDS 2000000
-#define POLLS_PER_CHECK 64
+constexpr int POLL_NANOSECONDS = 2000000;
+constexpr int POLLS_PER_CHECK = 64;
 /* Watched words hold this until they are written. A result that equals it, a rare NaN as a float
  * and as a double's upper half, only ends the polling late. */
-#define UNWRITTEN UINT32_C(0xfff5a3e1)
-#define MOST_WATCHED_BYTES 4096
+constexpr uint32_t UNWRITTEN = 0xfff5a3e1;
+constexpr int MOST_WATCHED_BYTES = 4096;
 
 bool tc_gpu_in_outbox(const tc_gpu *gpu, tc_buffer buffer)
 {
-    const size_t reach = gpu->outbox.host ? OUTBOX_BYTES : gpu->outbox.handle != NULL;
+    const size_t reach = gpu->outbox.host ? OUTBOX_BYTES : gpu->outbox.handle != nullptr;
     return (uintptr_t)buffer.data - (uintptr_t)gpu->outbox.handle < reach;
 }
 
@@ -43,7 +43,7 @@ tc_status tc_gpu_outbox(tc_gpu *gpu, size_t bytes, tc_buffer *out)
     }
     *out = tc_gpu_buffer(gpu, (char *)gpu->outbox.host + start);
     if (gpu->signalled_outbox == out->data)
-        gpu->signalled_outbox = NULL;
+        gpu->signalled_outbox = nullptr;
     gpu->outbox_used += TC_ROUND_UP(bytes, GRAIN);
     return TC_OK;
 }
@@ -119,7 +119,7 @@ tc_status tc_gpu_await_work(tc_gpu *gpu)
 
 static tc_status empty_by_mapping(tc_gpu *gpu, size_t offset, void *dst, size_t bytes)
 {
-    void *contents = NULL;
+    void *contents = nullptr;
     TC_TRY(gpu->driver->map(gpu->queue, gpu->outbox, offset + bytes, &contents));
     gpu->finished = gpu->queued++;
     tc_gpu_collect(gpu, (char *)contents + offset, dst, bytes);

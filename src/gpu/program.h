@@ -9,7 +9,7 @@
  * TC_VARIANT_masked defined as 1. A program that lists none has the variant "plain". */
 typedef struct tc_variant {
     const char *name;
-    const void *cuda_image; /* NULL in a build without CUDA */
+    const void *cuda_image; /* nullptr in a build without CUDA */
 } tc_variant;
 
 typedef struct tc_program {

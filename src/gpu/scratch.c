@@ -1,13 +1,15 @@
 /* Device memory that a call borrows from its context. */
+#include <stdckdint.h>
+
 #include "core/host_memory.h"
 #include "gpu/state.h"
 
-#define ALLOCATION_GRAIN 256
+constexpr int ALLOCATION_GRAIN = 256;
 
 static tc_status release_block(tc_gpu *gpu, tc_block *block)
 {
     const tc_block old = *block;
-    *block = (tc_block){0};
+    *block = (tc_block){};
     return old.handle ? gpu->driver->release(gpu->queue, TC_SCRATCH_MEMORY, old) : TC_OK;
 }
 
@@ -59,7 +61,7 @@ tc_status tc_gpu_graph_memory(tc_gpu *gpu, const void *data, size_t bytes, tc_bu
     TC_TRY(gpu->driver->allocate(gpu->queue, TC_POOLED_MEMORY, TC_MAX(bytes, 1), &block));
     TC_TRY(gpu->driver->release(gpu->queue, TC_POOLED_MEMORY, block));
     *out = tc_gpu_buffer(gpu, block.handle);
-    return gpu->driver->preset(gpu->queue, block, bytes ? data : NULL);
+    return gpu->driver->preset(gpu->queue, block, bytes ? data : nullptr);
 }
 
 static tc_status next_slot(tc_slots *slots, struct tc_slot **slot)
@@ -70,7 +72,7 @@ static tc_status next_slot(tc_slots *slots, struct tc_slot **slot)
         if (!items)
             return TC_ERR_MEMORY;
         slots->items = items;
-        slots->items[slots->count++] = (struct tc_slot){0};
+        slots->items[slots->count++] = (struct tc_slot){};
     }
     *slot = &slots->items[slots->used];
     return TC_OK;
@@ -80,12 +82,12 @@ static tc_status borrow(tc_gpu *gpu, tc_slots *slots, size_t count, size_t item_
                         tc_buffer *out)
 {
     size_t bytes = 0;
-    if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > PTRDIFF_MAX)
+    if (ckd_mul(&bytes, count, item_bytes) || bytes > PTRDIFF_MAX)
         return TC_FAIL(TC_ERR_MEMORY, "out of device memory: %.0f bytes were needed",
                        (double)count * (double)item_bytes);
     if (gpu->capturing)
-        return tc_gpu_graph_memory(gpu, NULL, bytes, out);
-    struct tc_slot *slot = NULL;
+        return tc_gpu_graph_memory(gpu, nullptr, bytes, out);
+    struct tc_slot *slot = nullptr;
     TC_TRY(next_slot(slots, &slot));
     slot->holds_zeros &= bytes <= slot->block.bytes;
     TC_TRY(tc_gpu_grow(gpu, &slot->block, bytes));

@@ -95,7 +95,7 @@ void tc_gpu_leave(tc_gpu *gpu, bool failed)
         gpu->zeroed.items[i].holds_zeros = false;
     /* Nor may the one that a signal was made for. */
     if (failed)
-        gpu->signalled = 0, gpu->signalled_outbox = NULL;
+        gpu->signalled = 0, gpu->signalled_outbox = nullptr;
     if (--gpu->depth == 0)
         gpu->driver->leave(gpu->queue);
 }
@@ -114,7 +114,7 @@ void tc_gpu_free_scratch(tc_gpu *gpu)
     tc_gpu_free_idle_scratch(gpu);
     if (gpu->courier && !gpu->capturing) {
         tc_gpu_close(gpu->courier);
-        gpu->courier = NULL;
+        gpu->courier = nullptr;
     }
 }
 
@@ -133,7 +133,7 @@ tc_status tc_gpu_allocate(tc_gpu *gpu, size_t bytes, void **handle)
 
 tc_status tc_gpu_release(tc_gpu *gpu, void *handle, size_t bytes)
 {
-    return gpu->driver->release(gpu->queue, TC_POOLED_MEMORY, (tc_block){handle, NULL, bytes});
+    return gpu->driver->release(gpu->queue, TC_POOLED_MEMORY, (tc_block){handle, nullptr, bytes});
 }
 
 tc_status tc_gpu_check(tc_gpu *gpu, tc_buffer buffer, size_t bytes)

@@ -9,7 +9,7 @@ typedef struct tc_slots {
     struct tc_slot {
         tc_block block;
         bool holds_zeros;
-    } * items;
+    } *items;
     size_t capacity, count, used;
 } tc_slots;
 
@@ -68,7 +68,7 @@ static inline tc_buffer tc_gpu_buffer(const tc_gpu *gpu, void *handle)
 
 /* scratch.c. Growing a block discards its contents. */
 tc_status tc_gpu_grow(tc_gpu *gpu, tc_block *block, size_t bytes);
-/* Memory that the graph being captured owns, holding `data`, or zeros for NULL. */
+/* Memory that the graph being captured owns, holding `data`, or zeros for nullptr. */
 tc_status tc_gpu_graph_memory(tc_gpu *gpu, const void *data, size_t bytes, tc_buffer *out);
 /* Waits, and frees the slots that are not handed out. */
 void tc_gpu_free_idle_scratch(tc_gpu *gpu);

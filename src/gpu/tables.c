@@ -5,8 +5,8 @@
 #include "gpu/state.h"
 
 /* Past either, a new table replaces the one unused for longest. */
-#define KEPT_TABLES 64
-#define KEPT_BYTES ((size_t)64 << 20)
+constexpr int KEPT_TABLES = 64;
+constexpr size_t KEPT_BYTES = 64 << 20;
 
 static tc_table *find_table(const tc_gpu *gpu, const void *key, size_t key_bytes,
                             tc_table_filler *fill)
@@ -17,12 +17,12 @@ static tc_table *find_table(const tc_gpu *gpu, const void *key, size_t key_bytes
             (key_bytes == 0 || memcmp(table->key, key, key_bytes) == 0))
             return table;
     }
-    return NULL;
+    return nullptr;
 }
 
 static tc_status vacate_table(tc_gpu *gpu, tc_table **out)
 {
-    tc_table *oldest = NULL;
+    tc_table *oldest = nullptr;
     size_t kept_bytes = 0;
     for (size_t i = 0; i < gpu->table_count; i++) {
         tc_table *table = &gpu->tables[i];
@@ -37,7 +37,7 @@ static tc_status vacate_table(tc_gpu *gpu, tc_table **out)
             return TC_ERR_MEMORY;
         gpu->tables = tables;
         oldest = &tables[gpu->table_count++];
-        *oldest = (tc_table){0};
+        *oldest = (tc_table){};
     }
     oldest->valid = false;
     *out = oldest;
@@ -80,7 +80,7 @@ static tc_status make_table(tc_gpu *gpu, const void *key, size_t key_bytes, tc_t
 tc_status tc_gpu_derived_table(tc_gpu *gpu, const void *key, size_t key_bytes,
                                tc_table_filler *fill, size_t bytes, tc_buffer *out)
 {
-    tc_table *table = gpu->capturing ? NULL : find_table(gpu, key, key_bytes, fill);
+    tc_table *table = gpu->capturing ? nullptr : find_table(gpu, key, key_bytes, fill);
     if (!table) {
         /* The slot goes back at once, so that later requests get the same ones, warm or not. */
         const size_t host_mark = gpu->cpu->slots_used;
@@ -98,7 +98,7 @@ tc_status tc_gpu_derived_table(tc_gpu *gpu, const void *key, size_t key_bytes,
 
 tc_status tc_gpu_table(tc_gpu *gpu, const void *data, size_t bytes, tc_buffer *out)
 {
-    return tc_gpu_derived_table(gpu, data, bytes, NULL, bytes, out);
+    return tc_gpu_derived_table(gpu, data, bytes, nullptr, bytes, out);
 }
 
 void tc_gpu_free_tables(tc_gpu *gpu)

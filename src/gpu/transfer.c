@@ -4,8 +4,8 @@
 #include "gpu/state.h"
 
 #define CHUNKS TC_QUEUE_MARKS
-#define CHUNK_BYTES ((int64_t)1 << 20)
-#define TASK_BYTES ((int64_t)1 << 16)
+constexpr int64_t CHUNK_BYTES = 1 << 20;
+constexpr int64_t TASK_BYTES = 1 << 16;
 
 /* Bytes [begin, end) of a packing, and the pinned memory that holds them. */
 typedef struct chunk {
@@ -52,9 +52,8 @@ static void move_image(const tc_image *image, int64_t begin, int64_t end, char *
     }
 }
 
-static void move_task(void *argument, size_t task, int worker)
+static void move_task(void *argument, size_t task, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const chunk *part = argument;
     const tc_packing *packing = part->packing;
     const int64_t begin = part->begin + (int64_t)task * TASK_BYTES;

@@ -22,7 +22,7 @@ typedef enum tc_job {
 
 typedef struct tc_call {
     tc_cpu *cpu; /* always there, for host scratch and threads */
-    tc_gpu *gpu; /* NULL if the call runs on the CPU */
+    tc_gpu *gpu; /* nullptr if the call runs on the CPU */
 
     tc_context *ctx;
     const struct tc_call *outer;

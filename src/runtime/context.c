@@ -24,7 +24,7 @@ static tc_status find_gpu(tc_context *ctx, tc_device device, tc_gpu **gpu)
             return TC_OK;
         }
     }
-    const tc_driver *driver = NULL;
+    const tc_driver *driver = nullptr;
     TC_TRY(tc_find_driver(device, &driver));
     TC_REQUIRE(driver, "device is the CPU, which has no streams");
     tc_gpu **gpus =
@@ -43,14 +43,14 @@ static tc_status set_up(tc_context *ctx, const char *device)
     TC_TRY(tc_default_threads(&ctx->cpu.threads));
     ctx->cpu.isa = ctx->choice.isa;
     ctx->latest = ctx->choice.device;
-    tc_gpu *gpu = NULL;
+    tc_gpu *gpu = nullptr;
     return ctx->latest.backend == TC_CPU ? TC_OK : find_gpu(ctx, ctx->latest, &gpu);
 }
 
 tc_status tc_context_create(const char *device, tc_context **out)
 {
     TC_REQUIRE_POINTER(out);
-    *out = NULL;
+    *out = nullptr;
     tc_context *ctx = tc_host_allocate_zeroed(1, sizeof *ctx);
     if (!ctx)
         return TC_ERR_MEMORY;
@@ -92,7 +92,7 @@ tc_status tc_context_set_stream(tc_context *ctx, tc_device device, void *stream)
 {
     TC_REQUIRE_POINTER(ctx);
     TC_TRY(tc_check_drivers_usable());
-    tc_gpu *gpu = NULL;
+    tc_gpu *gpu = nullptr;
     TC_TRY(find_gpu(ctx, device, &gpu));
     return tc_gpu_set_stream(gpu, stream);
 }
@@ -101,7 +101,7 @@ tc_status tc_context_stream(tc_context *ctx, tc_device device, void **stream)
 {
     TC_REQUIRE_POINTER(ctx);
     TC_REQUIRE_POINTER(stream);
-    tc_gpu *gpu = NULL;
+    tc_gpu *gpu = nullptr;
     TC_TRY(find_gpu(ctx, device, &gpu));
     *stream = tc_gpu_stream(gpu);
     return TC_OK;
@@ -113,7 +113,7 @@ tc_status tc_order_streams(tc_context *ctx, tc_device device, void *earlier, voi
     TC_REQUIRE_POINTER(earlier);
     TC_REQUIRE_POINTER(later);
     TC_TRY(tc_check_drivers_usable());
-    tc_gpu *gpu = NULL;
+    tc_gpu *gpu = nullptr;
     TC_TRY(find_gpu(ctx, device, &gpu));
     return earlier == later ? TC_OK : tc_gpu_order_streams(gpu, earlier, later);
 }

@@ -7,7 +7,7 @@
 #include "core/system.h"
 #include "cpu/cpu.h"
 
-#define MAX_DEVICE_INDEX 9999
+constexpr int MAX_DEVICE_INDEX = 9999;
 
 static const tc_driver *const drivers[TC_BACKEND_COUNT] = {
     [TC_CUDA] = &tc_cuda_driver,
@@ -30,7 +30,7 @@ static bool parse_detail(const char *detail, tc_device_choice *choice)
                 return true;
         return false;
     }
-    char *end = NULL;
+    char *end = nullptr;
     const long index = strtol(detail, &end, 10);
     choice->device.index = (int)index;
     return isdigit((unsigned char)*detail) && *end == '\0' && index <= MAX_DEVICE_INDEX;
@@ -102,9 +102,9 @@ static tc_status describe_cpu(tc_device_info *info)
 tc_status tc_device_describe(tc_device device, tc_device_info *info)
 {
     TC_REQUIRE_POINTER(info);
-    const tc_driver *driver = NULL;
+    const tc_driver *driver = nullptr;
     TC_TRY(tc_find_driver(device, &driver));
-    *info = (tc_device_info){0};
+    *info = (tc_device_info){};
     TC_TRY(driver ? driver->describe(device.index, info) : describe_cpu(info));
     info->device = device;
     snprintf(info->id, sizeof info->id, "%s", tc_name_device(device).text);
@@ -113,7 +113,7 @@ tc_status tc_device_describe(tc_device device, tc_device_info *info)
 
 static bool is_fit_gpu(const tc_driver *driver, int index)
 {
-    tc_device_info info = {0};
+    tc_device_info info = {};
     return driver->check_fitness(index) == TC_OK &&
            (driver == &tc_cuda_driver || (driver->describe(index, &info) == TC_OK && info.is_gpu));
 }

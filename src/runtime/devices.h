@@ -14,7 +14,7 @@ typedef struct tc_device_choice {
 /* Reads a name that tc_context_create takes. It loads no driver. */
 tc_status tc_parse_device(const char *name, tc_device_choice *choice);
 
-/* Fails, saying why, if the device is not there. The CPU's driver is NULL. */
+/* Fails, saying why, if the device is not there. The CPU's driver is nullptr. */
 tc_status tc_find_driver(tc_device device, const tc_driver **driver);
 
 typedef struct tc_device_name {

@@ -9,7 +9,7 @@
 
 /* Pixels of a row that a host gather takes from every row of a band, so that a transposed source
  * is read a cache line at a time. */
-#define GATHER_TILE 64
+constexpr int GATHER_TILE = 64;
 
 tc_status tc_storage_release(tc_context *ctx, tc_storage *storage)
 {
@@ -36,7 +36,7 @@ tc_status tc_storage_reserve(tc_context *ctx, tc_storage *storage, size_t bytes)
     const size_t slack = storage->buffer.data && bytes <= PTRDIFF_MAX ? bytes / 4 : 0;
     const size_t capacity = TC_MAX(bytes + slack, TC_CACHE_LINE);
     TC_TRY(tc_storage_release(ctx, storage));
-    void *data = NULL;
+    void *data = nullptr;
     if (tc_on_host(storage->buffer)) {
         if (!(data = tc_host_allocate(capacity, 1)))
             return TC_ERR_MEMORY;
@@ -121,9 +121,8 @@ TC_INLINE void gather_band(gather_job job, int64_t top, size_t value_bytes)
     }
 }
 
-static void gather_task(void *argument, size_t band, int worker)
+static void gather_task(void *argument, size_t band, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const gather_job *job = argument;
     const int64_t top = (int64_t)band * GATHER_TILE;
     switch (tc_type_size(job->src->type)) {

@@ -11,7 +11,7 @@
 
 typedef struct tc_spread {
     tc_parts parts;
-    const tc_s32 *starts; /* NULL if all images have as many parts */
+    const tc_s32 *starts; /* nullptr if all images have as many parts */
     tc_buffer table;      /* the same on the call's GPU, if it has one */
 } tc_spread;
 

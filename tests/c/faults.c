@@ -9,15 +9,15 @@
 #include "gpu/cuda/api.h"
 #include "gpu/opencl/api.h"
 
-#define CUDA_ERROR_UNKNOWN 999
-#define CL_OUT_OF_RESOURCES (-5)
+constexpr int CUDA_ERROR_UNKNOWN = 999;
+constexpr int CL_OUT_OF_RESOURCES = -5;
 
 static atomic_long steps_left, live_objects;
 static const char *_Atomic failed_step;
 
 void tc_arm_fault(long n)
 {
-    failed_step = NULL;
+    failed_step = nullptr;
     steps_left = n;
 }
 
@@ -106,11 +106,11 @@ static intptr_t forward(const watched *function, PARAMETERS)
     return 0;
 }
 
-#define DEFINE_WATCHER(name, returns_object, parameters)                       \
-    static watched name##_watched = {#name, returns_object, parameters, NULL}; \
-    static intptr_t name##_watcher(PARAMETERS)                                 \
-    {                                                                          \
-        return forward(&name##_watched, ARGUMENTS);                            \
+#define DEFINE_WATCHER(name, returns_object, parameters)                          \
+    static watched name##_watched = {#name, returns_object, parameters, nullptr}; \
+    static intptr_t name##_watcher(PARAMETERS)                                    \
+    {                                                                             \
+        return forward(&name##_watched, ARGUMENTS);                               \
     }
 #define CUDA_WATCHER(name, ...) DEFINE_WATCHER(name, false, 0)
 #define OPENCL_WATCHER(name, result, ...) \
@@ -125,7 +125,7 @@ static void *find_watched_extension(void *platform, const char *name)
     void *(*find)(void *, const char *) =
         (void *)clGetExtensionFunctionAddressForPlatform_watched.real;
     clCreateBufferNV_watched.real = find(platform, name);
-    return clCreateBufferNV_watched.real ? (void *)clCreateBufferNV_watcher : NULL;
+    return clCreateBufferNV_watched.real ? (void *)clCreateBufferNV_watcher : nullptr;
 }
 
 static void watch(void *table_entry, watched *function, any_function *watcher)

@@ -71,7 +71,8 @@ static void *map_guarded(tc_test *t, size_t bytes, bool at_start)
     const size_t page = (size_t)sysconf(_SC_PAGESIZE), usable = TC_ROUND_UP(bytes, page);
     tc_test_resource *resource = add_resource(t);
     resource->mapped_bytes = usable + 2 * page;
-    char *pages = mmap(NULL, resource->mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages =
+        mmap(nullptr, resource->mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED || mprotect(pages + page, usable, PROT_READ | PROT_WRITE) != 0)
         abort();
     resource->object = pages;

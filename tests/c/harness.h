@@ -23,14 +23,13 @@ typedef tc_status tc_test_function(tc_test *t, tc_context *ctx);
 
 void tc_register_test(const char *name, tc_test_function *function, bool with_faults);
 
-#define TC_DEFINE_TEST(name, with_faults)                          \
-    static tc_test_function name;                                  \
-    __attribute__((constructor)) static void register_##name(void) \
-    {                                                              \
-        tc_register_test(#name, name, with_faults);                \
-    }                                                              \
-    static tc_status name(__attribute__((unused)) tc_test *t,      \
-                          __attribute__((unused)) tc_context *ctx)
+#define TC_DEFINE_TEST(name, with_faults)                  \
+    static tc_test_function name;                          \
+    [[gnu::constructor]] static void register_##name(void) \
+    {                                                      \
+        tc_register_test(#name, name, with_faults);        \
+    }                                                      \
+    static tc_status name([[maybe_unused]] tc_test *t, [[maybe_unused]] tc_context *ctx)
 
 #define TC_TEST(name) TC_DEFINE_TEST(name, false)
 
@@ -39,8 +38,8 @@ void tc_register_test(const char *name, tc_test_function *function, bool with_fa
  * afterwards. Give each operation one, on a tiny input, and pass every status on with TC_TRY. */
 #define TC_FAULT_TEST(name) TC_DEFINE_TEST(name, true)
 
-__attribute__((format(printf, 4, 5))) tc_status tc_test_fail(tc_test *t, const char *file, int line,
-                                                             const char *format, ...);
+[[gnu::format(printf, 4, 5)]] tc_status tc_test_fail(tc_test *t, const char *file, int line,
+                                                     const char *format, ...);
 
 #define TC_EXPECT(condition, ...)                                    \
     do {                                                             \

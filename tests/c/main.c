@@ -9,10 +9,10 @@
 #include "faults.h"
 #include "fixtures.h"
 
-#define MAX_TESTS 256
-#define MAX_DEVICES 32
+constexpr int MAX_TESTS = 256;
+constexpr int MAX_DEVICES = 32;
 /* More than most machines that run the tests have cores, so that tasks interleave. */
-#define THREADS 3
+constexpr int THREADS = 3;
 
 static struct test {
     const char *name;
@@ -76,24 +76,24 @@ static outcome run(const struct test *test, tc_context *ctx, long faulty_step)
     return result;
 }
 
-/* Runs a test on a new context. Gives what is wrong, or NULL; and whether the fault was reached. */
+/* Runs a test on a new context. Gives what is wrong, or null; and whether the fault was reached. */
 static const char *check(const struct test *test, const char *device, long faulty_step,
                          bool *reached)
 {
     static char problem[2 * TC_MESSAGE_BYTES];
     const long objects_before = tc_live_driver_objects();
-    tc_context *ctx = NULL;
+    tc_context *ctx = nullptr;
     if (tc_context_create(device, &ctx) != TC_OK || tc_context_set_threads(ctx, THREADS) != TC_OK)
         return tc_error_message();
     const outcome first = run(test, ctx, faulty_step);
     const bool reported = first.fault && !first.wrong && (first.status == TC_OK || *first.message);
     const outcome last = reported ? run(test, ctx, 0) : first;
     tc_context_destroy(ctx);
-    *reached = first.fault != NULL;
+    *reached = first.fault != nullptr;
 
     const long leaked = tc_live_driver_objects() - objects_before;
     if (last.status == TC_OK && leaked == 0)
-        return NULL;
+        return nullptr;
     snprintf(problem, sizeof problem, "%s (status %d, %ld driver objects leaked, fault in %s)",
              last.message, (int)last.status, leaked, first.fault ? first.fault : "nothing");
     return problem;

@@ -38,7 +38,7 @@ TC_TEST(grey_refuses_bad_arguments)
     const tc_image src = tc_test_noise(t, 4, 4, 3, TC_U8), dst = tc_test_noise(t, 4, 4, 1, TC_U8);
     const tc_image small = tc_test_noise(t, 2, 4, 1, TC_U8),
                    deep = tc_test_noise(t, 4, 4, 1, TC_U16);
-    TC_EXPECT_REFUSAL(tc_grey(ctx, NULL, TC_BGR, &dst), TC_ERR_ARGUMENT, "src");
+    TC_EXPECT_REFUSAL(tc_grey(ctx, nullptr, TC_BGR, &dst), TC_ERR_ARGUMENT, "src");
     TC_EXPECT_REFUSAL(tc_grey(ctx, &src, (tc_channel_order)7, &dst), TC_ERR_ARGUMENT, "order");
     TC_EXPECT_REFUSAL(tc_grey(ctx, &src, TC_BGR, &small), TC_ERR_ARGUMENT, "2 x 4");
     TC_EXPECT_REFUSAL(tc_grey(ctx, &src, TC_BGR, &deep), TC_ERR_ARGUMENT, "u16");

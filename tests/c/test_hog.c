@@ -12,7 +12,7 @@ static void destroy_hog(void *hog)
 /* With weights that count a descriptor's values, and a bias of 1. */
 static tc_status make_hog(tc_test *t, const tc_hog_params *params, tc_hog **hog)
 {
-    TC_TRY(tc_hog_create(params, NULL, 0, hog));
+    TC_TRY(tc_hog_create(params, nullptr, 0, hog));
     const size_t count = tc_hog_descriptor_length(*hog) + 1;
     tc_hog_destroy(*hog);
     float *weights = tc_test_memory(t, count * sizeof(float), sizeof(float));
@@ -44,7 +44,7 @@ static tc_hog_params unusual_blocks(void)
 static tc_status check_scan(tc_test *t, tc_context *ctx, tc_hog_params params, tc_hog_scan scan,
                             tc_image host)
 {
-    tc_hog *hog = NULL;
+    tc_hog *hog = nullptr;
     tc_hog_grid grid;
     tc_image image;
     TC_TRY(make_hog(t, &params, &hog));
@@ -106,7 +106,7 @@ TC_FAULT_TEST(hog_detects_in_a_batch)
     const tc_hog_params params = usual_blocks(16, 16);
     const tc_image frames[] = {tc_test_noise(t, 17, 17, 1, TC_U8),
                                tc_test_noise(t, 5, 5, 1, TC_U8)};
-    tc_hog *hog = NULL;
+    tc_hog *hog = nullptr;
     TC_TRY(make_hog(t, &params, &hog));
     tc_hog_search search = tc_hog_search_defaults();
     search.grouping.threshold = 1;
@@ -125,10 +125,10 @@ TC_FAULT_TEST(hog_describes_a_crop)
 {
     const tc_hog_params params = unusual_blocks();
     const tc_image crop = tc_test_noise(t, 12, 13, 1, TC_U8);
-    tc_hog *hog = NULL;
+    tc_hog *hog = nullptr;
     TC_TRY(make_hog(t, &params, &hog));
     float *values = tc_test_memory(t, tc_hog_descriptor_length(hog) * sizeof(float), sizeof(float));
-    TC_TRY(tc_hog_compute(ctx, hog, &crop, NULL, TC_HOG_BY_COLUMN, tc_host_buffer(values)));
+    TC_TRY(tc_hog_compute(ctx, hog, &crop, nullptr, TC_HOG_BY_COLUMN, tc_host_buffer(values)));
     float squares = 0;
     for (size_t i = 0; i < tc_hog_block_length(hog); i++)
         squares += values[i] * values[i];
@@ -139,13 +139,13 @@ TC_FAULT_TEST(hog_describes_a_crop)
 TC_FAULT_TEST(hog_loads_what_it_saves)
 {
     const tc_hog_params params = usual_blocks(16, 24);
-    tc_hog *saved = NULL, *loaded = NULL;
+    tc_hog *saved = nullptr, *loaded = nullptr;
     TC_TRY(make_hog(t, &params, &saved));
     char path[] = P_tmpdir "/tercel-XXXXXX.xml";
     TC_EXPECT(close(mkstemps(path, sizeof ".xml" - 1)) == 0, "cannot make %s", path);
-    tc_status status = tc_hog_save(saved, path, NULL);
+    tc_status status = tc_hog_save(saved, path, nullptr);
     if (status == TC_OK)
-        status = tc_hog_load(path, NULL, &loaded);
+        status = tc_hog_load(path, nullptr, &loaded);
     unlink(path);
     TC_TRY(status);
     tc_test_defer(t, destroy_hog, loaded);
@@ -156,10 +156,11 @@ TC_FAULT_TEST(hog_loads_what_it_saves)
 
 TC_TEST(hog_refuses_bad_arguments)
 {
-    tc_hog *hog = NULL;
-    TC_EXPECT_REFUSAL(tc_hog_create(NULL, NULL, 3780, &hog), TC_ERR_ARGUMENT, "weights is null");
+    tc_hog *hog = nullptr;
+    TC_EXPECT_REFUSAL(tc_hog_create(nullptr, nullptr, 3780, &hog), TC_ERR_ARGUMENT,
+                      "weights is null");
     TC_EXPECT_REFUSAL(tc_hog_create_people((tc_hog_people)7, &hog), TC_ERR_ARGUMENT, "built-in");
-    TC_EXPECT_REFUSAL(tc_hog_load(NULL, NULL, &hog), TC_ERR_ARGUMENT, "path is null");
+    TC_EXPECT_REFUSAL(tc_hog_load(nullptr, nullptr, &hog), TC_ERR_ARGUMENT, "path is null");
     TC_TRY(tc_hog_create_people(TC_HOG_PEOPLE_DAIMLER, &hog));
     tc_test_defer(t, destroy_hog, hog);
 
@@ -169,16 +170,19 @@ TC_TEST(hog_refuses_bad_arguments)
     size_t count = 1;
     tc_hog_grid grid;
     const tc_buffer out = tc_host_buffer(&score);
-    TC_EXPECT_REFUSAL(tc_hog_score(NULL, hog, &image, NULL, out), TC_ERR_ARGUMENT, "null");
-    TC_EXPECT_REFUSAL(tc_hog_score(ctx, NULL, &image, NULL, out), TC_ERR_ARGUMENT, "hog is null");
-    TC_EXPECT_REFUSAL(tc_hog_score(ctx, hog, NULL, NULL, out), TC_ERR_ARGUMENT, "image is null");
+    TC_EXPECT_REFUSAL(tc_hog_score(nullptr, hog, &image, nullptr, out), TC_ERR_ARGUMENT, "null");
+    TC_EXPECT_REFUSAL(tc_hog_score(ctx, nullptr, &image, nullptr, out), TC_ERR_ARGUMENT,
+                      "hog is null");
+    TC_EXPECT_REFUSAL(tc_hog_score(ctx, hog, nullptr, nullptr, out), TC_ERR_ARGUMENT,
+                      "image is null");
     TC_EXPECT_REFUSAL(tc_hog_score(ctx, hog, &image, &no_locations, out), TC_ERR_ARGUMENT,
                       "locations");
-    TC_EXPECT_REFUSAL(tc_hog_blocks(ctx, hog, &image, NULL, tc_host_buffer(NULL)), TC_ERR_ARGUMENT,
-                      "out");
-    TC_EXPECT_REFUSAL(tc_hog_detect(ctx, hog, &image, NULL, NULL, &count), TC_ERR_ARGUMENT,
+    TC_EXPECT_REFUSAL(tc_hog_blocks(ctx, hog, &image, nullptr, tc_host_buffer(nullptr)),
+                      TC_ERR_ARGUMENT, "out");
+    TC_EXPECT_REFUSAL(tc_hog_detect(ctx, hog, &image, nullptr, nullptr, &count), TC_ERR_ARGUMENT,
                       "boxes");
-    TC_EXPECT_REFUSAL(tc_hog_window_grid(hog, INT64_MAX, 1, NULL, &grid), TC_ERR_LIMIT, "limit");
-    TC_EXPECT_REFUSAL(tc_group_boxes(ctx, NULL, NULL, &count), TC_ERR_ARGUMENT, "boxes is null");
+    TC_EXPECT_REFUSAL(tc_hog_window_grid(hog, INT64_MAX, 1, nullptr, &grid), TC_ERR_LIMIT, "limit");
+    TC_EXPECT_REFUSAL(tc_group_boxes(ctx, nullptr, nullptr, &count), TC_ERR_ARGUMENT,
+                      "boxes is null");
     return TC_OK;
 }

@@ -8,7 +8,7 @@ static tc_status check_table(tc_test *t, tc_context *ctx, int width, int height,
     tc_image placed_src, placed_table;
     TC_TRY(tc_test_on_device(t, &src, &placed_src));
     TC_TRY(tc_test_on_device(t, &table, &placed_table));
-    TC_TRY(tc_integral(ctx, &placed_src, NULL, &placed_table, NULL));
+    TC_TRY(tc_integral(ctx, &placed_src, nullptr, &placed_table, nullptr));
     if (!tc_on_host(placed_table.pixels))
         TC_TRY(tc_copy_image(ctx, &placed_table, &table));
 
@@ -49,7 +49,7 @@ TC_TEST(integral_fills_both_tables)
     const tc_image src = tc_packed_image(tc_host_buffer(pixels), 2, 2, 1, TC_U8);
     const tc_image of_sums = tc_packed_image(tc_host_buffer(sums), 3, 3, 1, TC_F64);
     const tc_image of_squares = tc_packed_image(tc_host_buffer(squares), 3, 3, 1, TC_F64);
-    TC_TRY(tc_integral(ctx, &src, NULL, &of_sums, &of_squares));
+    TC_TRY(tc_integral(ctx, &src, nullptr, &of_sums, &of_squares));
     TC_EXPECT(sums[8] == 206 && squares[8] == 40014, "the totals are %g and %g", sums[8],
               squares[8]);
     return TC_OK;
@@ -60,11 +60,12 @@ TC_TEST(integral_refuses_bad_arguments)
     const tc_image src = tc_test_noise(t, 4, 4, 1, TC_U8),
                    table = tc_test_noise(t, 5, 5, 1, TC_S32);
     const tc_image small = tc_test_noise(t, 4, 4, 1, TC_S32);
-    TC_EXPECT_REFUSAL(tc_integral(NULL, &src, NULL, &table, NULL), TC_ERR_ARGUMENT, "ctx");
-    TC_EXPECT_REFUSAL(tc_integral(ctx, NULL, NULL, &table, NULL), TC_ERR_ARGUMENT, "src");
-    TC_EXPECT_REFUSAL(tc_integral(ctx, &src, NULL, NULL, NULL), TC_ERR_ARGUMENT, "left out");
-    TC_EXPECT_REFUSAL(tc_integral(ctx, &src, NULL, &small, NULL), TC_ERR_ARGUMENT, "5 x 5");
-    TC_EXPECT_REFUSAL(tc_integral(ctx, &src, NULL, &table, &table), TC_ERR_ARGUMENT, "overlaps");
-    TC_EXPECT_REFUSAL(tc_integral(ctx, &small, NULL, &table, NULL), TC_ERR_TYPE, "s32");
+    TC_EXPECT_REFUSAL(tc_integral(nullptr, &src, nullptr, &table, nullptr), TC_ERR_ARGUMENT, "ctx");
+    TC_EXPECT_REFUSAL(tc_integral(ctx, nullptr, nullptr, &table, nullptr), TC_ERR_ARGUMENT, "src");
+    TC_EXPECT_REFUSAL(tc_integral(ctx, &src, nullptr, nullptr, nullptr), TC_ERR_ARGUMENT,
+                      "left out");
+    TC_EXPECT_REFUSAL(tc_integral(ctx, &src, nullptr, &small, nullptr), TC_ERR_ARGUMENT, "5 x 5");
+    TC_EXPECT_REFUSAL(tc_integral(ctx, &src, nullptr, &table, &table), TC_ERR_ARGUMENT, "overlaps");
+    TC_EXPECT_REFUSAL(tc_integral(ctx, &small, nullptr, &table, nullptr), TC_ERR_TYPE, "s32");
     return TC_OK;
 }

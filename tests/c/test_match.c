@@ -34,7 +34,7 @@ static tc_status check_search(tc_test *t, tc_context *ctx, int queries, int trai
     tc_descriptors query, train;
     TC_TRY(set_on_device(t, &a, signs, &query));
     TC_TRY(set_on_device(t, &b, signs, &train));
-    tc_neighbours *found = tc_test_memory(t, sizeof *found * queries, _Alignof(tc_neighbours));
+    tc_neighbours *found = tc_test_memory(t, sizeof *found * queries, alignof(tc_neighbours));
     TC_TRY(tc_nearest(ctx, &query, &train, tc_host_buffer(found)));
     for (int i = 0; i < queries; i++) {
         int nearest = -1;
@@ -77,12 +77,13 @@ TC_FAULT_TEST(match_batch_pairs_each_descriptor_with_itself)
 
 TC_TEST(nearest_refuses_bad_sets)
 {
-    float values[8] = {0};
+    float values[8] = {};
     tc_neighbours found[2];
     const tc_buffer out = tc_host_buffer(found);
     const tc_descriptors good = tc_packed_descriptors(tc_host_buffer(values), 2, 3);
-    TC_EXPECT_REFUSAL(tc_nearest(ctx, NULL, &good, out), TC_ERR_ARGUMENT, "query is null");
-    TC_EXPECT_REFUSAL(tc_nearest(ctx, &good, &good, tc_host_buffer(NULL)), TC_ERR_ARGUMENT, "out");
+    TC_EXPECT_REFUSAL(tc_nearest(ctx, nullptr, &good, out), TC_ERR_ARGUMENT, "query is null");
+    TC_EXPECT_REFUSAL(tc_nearest(ctx, &good, &good, tc_host_buffer(nullptr)), TC_ERR_ARGUMENT,
+                      "out");
     tc_descriptors bad = good;
     bad.count = -1;
     TC_EXPECT_REFUSAL(tc_nearest(ctx, &good, &bad, out), TC_ERR_ARGUMENT, "train has -1");

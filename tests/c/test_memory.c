@@ -82,8 +82,8 @@ TC_TEST(memory_refuses_bad_views)
     const tc_image good = tc_test_noise(t, 8, 8, 1, TC_U8),
                    other = tc_test_noise(t, 8, 8, 1, TC_U8);
     tc_image bad = good;
-    TC_EXPECT_REFUSAL(tc_copy_image(NULL, &good, &other), TC_ERR_ARGUMENT, "ctx is null");
-    TC_EXPECT_REFUSAL(tc_copy_image(ctx, NULL, &other), TC_ERR_ARGUMENT, "src is null");
+    TC_EXPECT_REFUSAL(tc_copy_image(nullptr, &good, &other), TC_ERR_ARGUMENT, "ctx is null");
+    TC_EXPECT_REFUSAL(tc_copy_image(ctx, nullptr, &other), TC_ERR_ARGUMENT, "src is null");
     TC_EXPECT_REFUSAL(tc_copy_image(ctx, &good, &good), TC_ERR_ARGUMENT, "overlaps");
     bad.stride = 7;
     TC_EXPECT_REFUSAL(tc_copy_image(ctx, &bad, &other), TC_ERR_ARGUMENT, "stride");
@@ -132,10 +132,10 @@ TC_TEST(memory_refuses_a_cl_mem_that_wide_loads_would_fault_on)
     TC_TRY(tc_device_describe(tc_test_device(t), &info));
     if (info.device.backend != TC_OPENCL || info.is_gpu)
         return TC_OK;
-    void *queue = NULL, *context = NULL;
+    void *queue = nullptr, *context = nullptr;
     TC_TRY(tc_context_stream(ctx, info.device, &queue));
-    TC_TRY(
-        TC_CL(clGetCommandQueueInfo, queue, TC_CL_QUEUE_CONTEXT, sizeof context, &context, NULL));
+    TC_TRY(TC_CL(clGetCommandQueueInfo, queue, TC_CL_QUEUE_CONTEXT, sizeof context, &context,
+                 nullptr));
     char *odd = (char *)tc_test_memory(t, BYTES + 1, TC_BASE_ALIGNMENT) + 1;
     tc_buffer buffer = {.device = info.device};
     TC_TRY(TC_CL_CREATE(buffer.data, clCreateBuffer, context, CL_MEM_USE_HOST_PTR, BYTES, odd));

@@ -30,7 +30,7 @@ static tc_status check_moments(tc_test *t, tc_context *ctx, int64_t width, int64
     TC_TRY(tc_test_on_device(t, &image, &image_there));
     TC_TRY(tc_test_on_device(t, &mask, &mask_there));
     tc_moment_set moments;
-    TC_TRY(tc_moments(ctx, &image_there, &mask_there, NULL, &moments));
+    TC_TRY(tc_moments(ctx, &image_there, &mask_there, nullptr, &moments));
     TC_EXPECT(moments.m21 == m21_of(&image, &mask, 1), "width %d: m21 is %g", (int)width,
               moments.m21);
     return TC_OK;
@@ -83,7 +83,7 @@ TC_TEST(labels_leave_a_room_that_is_too_small_alone)
     const tc_image labels = random_labels(t, 40, 30, 63);
     tc_region *room = tc_test_memory(t, 2 * sizeof *room, sizeof(double));
     int64_t count = 0;
-    TC_TRY(tc_label_moments_async(ctx, tc_batch_list(&labels, 1), (tc_batch){0},
+    TC_TRY(tc_label_moments_async(ctx, tc_batch_list(&labels, 1), (tc_batch){},
                                   tc_host_buffer(room), 2, tc_host_buffer(&count)));
     TC_EXPECT(count >= 63 && room->area == 0, "the count is %d", (int)count);
     return TC_OK;
@@ -97,15 +97,17 @@ TC_TEST(moments_refuse_bad_arguments)
     tc_storage *storage = tc_test_storage(t, (tc_device){TC_CPU, 0});
     tc_moment_set moments;
     size_t count = 0;
-    TC_EXPECT_REFUSAL(tc_moments(ctx, NULL, NULL, NULL, &moments), TC_ERR_ARGUMENT, "src");
-    TC_EXPECT_REFUSAL(tc_moments(ctx, &grey, NULL, NULL, NULL), TC_ERR_ARGUMENT, "out");
-    TC_EXPECT_REFUSAL(tc_moments(ctx, &endless, NULL, NULL, &moments), TC_ERR_LIMIT, "2^116");
-    TC_EXPECT_REFUSAL(tc_polygon_moments(NULL, 3, &moments), TC_ERR_ARGUMENT, "vertices");
-    TC_EXPECT_REFUSAL(tc_hu_moments(NULL), TC_ERR_ARGUMENT, "moments");
-    TC_EXPECT_REFUSAL(tc_label_moments(ctx, &real, NULL, storage, &count), TC_ERR_TYPE, "f32");
-    TC_EXPECT_REFUSAL(tc_label_moments(ctx, &grey, NULL, NULL, &count), TC_ERR_ARGUMENT, "regions");
-    TC_EXPECT_REFUSAL(tc_label_moments(NULL, &grey, NULL, storage, &count), TC_ERR_ARGUMENT, "ctx");
-    TC_EXPECT_REFUSAL(tc_label_moments_async(ctx, tc_batch_list(&grey, 1), (tc_batch){0},
+    TC_EXPECT_REFUSAL(tc_moments(ctx, nullptr, nullptr, nullptr, &moments), TC_ERR_ARGUMENT, "src");
+    TC_EXPECT_REFUSAL(tc_moments(ctx, &grey, nullptr, nullptr, nullptr), TC_ERR_ARGUMENT, "out");
+    TC_EXPECT_REFUSAL(tc_moments(ctx, &endless, nullptr, nullptr, &moments), TC_ERR_LIMIT, "2^116");
+    TC_EXPECT_REFUSAL(tc_polygon_moments(nullptr, 3, &moments), TC_ERR_ARGUMENT, "vertices");
+    TC_EXPECT_REFUSAL(tc_hu_moments(nullptr), TC_ERR_ARGUMENT, "moments");
+    TC_EXPECT_REFUSAL(tc_label_moments(ctx, &real, nullptr, storage, &count), TC_ERR_TYPE, "f32");
+    TC_EXPECT_REFUSAL(tc_label_moments(ctx, &grey, nullptr, nullptr, &count), TC_ERR_ARGUMENT,
+                      "regions");
+    TC_EXPECT_REFUSAL(tc_label_moments(nullptr, &grey, nullptr, storage, &count), TC_ERR_ARGUMENT,
+                      "ctx");
+    TC_EXPECT_REFUSAL(tc_label_moments_async(ctx, tc_batch_list(&grey, 1), (tc_batch){},
                                              grey.pixels, SIZE_MAX, tc_host_buffer(&count)),
                       TC_ERR_LIMIT, "capacity");
     return TC_OK;

@@ -24,17 +24,17 @@ static void *run_rounds(void *counts)
 {
     for (int round = 0; round < ROUNDS; round++)
         tc_parallel_for(1 + round % WORKERS, TASKS, count_task, counts);
-    return NULL;
+    return nullptr;
 }
 
 TC_TEST(pool_runs_each_task_once_for_racing_callers)
 {
-    tally counts[CALLERS] = {0};
+    tally counts[CALLERS] = {};
     pthread_t callers[CALLERS];
     for (int i = 0; i < CALLERS; i++)
-        TC_EXPECT(pthread_create(&callers[i], NULL, run_rounds, &counts[i]) == 0, "no thread");
+        TC_EXPECT(pthread_create(&callers[i], nullptr, run_rounds, &counts[i]) == 0, "no thread");
     for (int i = 0; i < CALLERS; i++)
-        pthread_join(callers[i], NULL);
+        pthread_join(callers[i], nullptr);
     for (int i = 0; i < CALLERS; i++) {
         int total = 0;
         for (int worker = 0; worker < WORKERS; worker++)
@@ -52,9 +52,8 @@ typedef struct meeting {
 } meeting;
 
 /* No task ends before all have begun, so each has a thread of its own. */
-static void divide_task(void *argument, size_t index, int worker)
+static void divide_task(void *argument, size_t index, [[maybe_unused]] int worker)
 {
-    (void)worker;
     meeting *all = argument;
     for (all->arrived++; all->arrived < WORKERS;)
         sched_yield();
@@ -64,7 +63,7 @@ static void divide_task(void *argument, size_t index, int worker)
 
 TC_TEST(pool_rounds_as_its_caller_does)
 {
-    meeting nearest = {0}, downward = {0};
+    meeting nearest = {}, downward = {};
     tc_parallel_for(WORKERS, WORKERS, divide_task, &nearest);
     fesetround(FE_DOWNWARD);
     tc_parallel_for(WORKERS, WORKERS, divide_task, &downward);

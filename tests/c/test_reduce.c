@@ -48,7 +48,7 @@ static tc_status check_window(tc_test *t, tc_context *ctx, tc_type type, int wid
     tc_extremes found;
     TC_TRY(tc_norm(ctx, &there[A], &there[B], &there[MASK], &(tc_norm_options){TC_NORM_INF, false},
                    &norm));
-    TC_TRY(tc_min_max(ctx, &there[A], NULL, &found));
+    TC_TRY(tc_min_max(ctx, &there[A], nullptr, &found));
     TC_EXPECT(norm == largest, "%s, width %d: %g, not %g", tc_type_name(type), width, norm,
               largest);
     TC_EXPECT(found.max == expected.max && found.max_x == expected.max_x &&
@@ -78,7 +78,7 @@ TC_FAULT_TEST(norms_of_a_mixed_batch)
     const tc_image images[] = {tc_test_noise(t, 3, 2, 1, TC_U8),
                                tc_test_noise(t, 400, 330, 1, TC_U8)};
     double norms[TC_COUNT(images)];
-    TC_TRY(tc_norm_batch(ctx, tc_batch_list(images, TC_COUNT(images)), (tc_batch){0}, (tc_batch){0},
+    TC_TRY(tc_norm_batch(ctx, tc_batch_list(images, TC_COUNT(images)), (tc_batch){}, (tc_batch){},
                          &(tc_norm_options){TC_NORM_L1, false}, tc_host_buffer(norms)));
     for (size_t i = 0; i < TC_COUNT(images); i++) {
         double sum = 0;
@@ -97,15 +97,19 @@ TC_TEST(reductions_refuse_bad_arguments)
     const tc_norm_options unknown = {(tc_norm_kind)9, false}, relative = {TC_NORM_L1, true};
     double norm = 0;
     tc_extremes found;
-    TC_EXPECT_REFUSAL(tc_norm(NULL, &grey, NULL, NULL, NULL, &norm), TC_ERR_ARGUMENT, "ctx");
-    TC_EXPECT_REFUSAL(tc_norm(ctx, NULL, NULL, NULL, NULL, &norm), TC_ERR_ARGUMENT, "a is null");
-    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, NULL, NULL, NULL, NULL), TC_ERR_ARGUMENT, "out");
-    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, &colour, NULL, NULL, &norm), TC_ERR_ARGUMENT,
+    TC_EXPECT_REFUSAL(tc_norm(nullptr, &grey, nullptr, nullptr, nullptr, &norm), TC_ERR_ARGUMENT,
+                      "ctx");
+    TC_EXPECT_REFUSAL(tc_norm(ctx, nullptr, nullptr, nullptr, nullptr, &norm), TC_ERR_ARGUMENT,
+                      "a is null");
+    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, nullptr, nullptr, nullptr, nullptr), TC_ERR_ARGUMENT,
+                      "out");
+    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, &colour, nullptr, nullptr, &norm), TC_ERR_ARGUMENT,
                       "3 channels");
-    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, NULL, NULL, &unknown, &norm), TC_ERR_ARGUMENT, "kind");
-    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, NULL, NULL, &relative, &norm), TC_ERR_ARGUMENT,
+    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, nullptr, nullptr, &unknown, &norm), TC_ERR_ARGUMENT,
+                      "kind");
+    TC_EXPECT_REFUSAL(tc_norm(ctx, &grey, nullptr, nullptr, &relative, &norm), TC_ERR_ARGUMENT,
                       "needs b");
-    TC_EXPECT_REFUSAL(tc_min_max(ctx, &wide, NULL, &found), TC_ERR_TYPE, "s64");
-    TC_EXPECT_REFUSAL(tc_min_max(ctx, &grey, NULL, NULL), TC_ERR_ARGUMENT, "out");
+    TC_EXPECT_REFUSAL(tc_min_max(ctx, &wide, nullptr, &found), TC_ERR_TYPE, "s64");
+    TC_EXPECT_REFUSAL(tc_min_max(ctx, &grey, nullptr, nullptr), TC_ERR_ARGUMENT, "out");
     return TC_OK;
 }

@@ -27,10 +27,11 @@ TC_FAULT_TEST(register_finds_a_shift)
 
 TC_TEST(register_takes_empty_images_and_refuses_null)
 {
-    const tc_image empty = tc_packed_image(tc_host_buffer(NULL), 0, 0, 1, TC_U8);
+    const tc_image empty = tc_packed_image(tc_host_buffer(nullptr), 0, 0, 1, TC_U8);
     tc_registration found;
-    TC_TRY(tc_register(ctx, &empty, &empty, NULL, &found, NULL));
+    TC_TRY(tc_register(ctx, &empty, &empty, nullptr, &found, nullptr));
     TC_EXPECT(!found.transform.found && found.matches == 0, "empty images matched");
-    TC_EXPECT_REFUSAL(tc_register(ctx, &empty, NULL, NULL, &found, NULL), TC_ERR_ARGUMENT, "b is");
+    TC_EXPECT_REFUSAL(tc_register(ctx, &empty, nullptr, nullptr, &found, nullptr), TC_ERR_ARGUMENT,
+                      "b is");
     return TC_OK;
 }

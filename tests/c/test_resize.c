@@ -6,7 +6,7 @@ static tc_status resize_on_device(tc_test *t, tc_context *ctx, const tc_image *s
     tc_image placed_src, placed_dst;
     TC_TRY(tc_test_on_device(t, src, &placed_src));
     TC_TRY(tc_test_on_device(t, dst, &placed_dst));
-    TC_TRY(tc_resize_area(ctx, &placed_src, NULL, &placed_dst));
+    TC_TRY(tc_resize_area(ctx, &placed_src, nullptr, &placed_dst));
     return tc_on_host(placed_dst.pixels) ? TC_OK : tc_copy_image(ctx, &placed_dst, dst);
 }
 
@@ -92,7 +92,7 @@ TC_TEST(resize_takes_a_list_of_separate_buffers)
         TC_TRY(tc_test_on_device(t, &src[i], &placed_src[i]));
         TC_TRY(tc_test_on_device(t, &dst[i], &placed_dst[i]));
     }
-    TC_TRY(tc_resize_area_batch(ctx, tc_batch_list(placed_src, COUNT), NULL,
+    TC_TRY(tc_resize_area_batch(ctx, tc_batch_list(placed_src, COUNT), nullptr,
                                 tc_batch_list(placed_dst, COUNT)));
     for (int i = 0; i < COUNT; i++) {
         if (!tc_on_host(placed_dst[i].pixels))
@@ -106,7 +106,7 @@ TC_FAULT_TEST(resize_survives_faults)
 {
     const tc_image src[] = {tc_test_noise(t, 70, 2, 1, TC_U8), tc_test_noise(t, 2, 1, 1, TC_U8)};
     const tc_image dst[] = {tc_test_noise(t, 1, 1, 1, TC_U8), tc_test_noise(t, 1, 70, 1, TC_U8)};
-    TC_TRY(tc_resize_area_batch(ctx, tc_batch_list(src, 2), NULL, tc_batch_list(dst, 2)));
+    TC_TRY(tc_resize_area_batch(ctx, tc_batch_list(src, 2), nullptr, tc_batch_list(dst, 2)));
     for (int i = 0; i < 2; i++)
         TC_TRY(expect_means(t, &src[i], &dst[i]));
     return TC_OK;
@@ -120,7 +120,7 @@ TC_TEST(resize_reads_rows_stored_upwards)
     tc_image src = tc_packed_image(tc_host_buffer(pixels[3]), 32, 4, 1, TC_U8);
     src.stride = -src.stride;
     const tc_image dst = tc_packed_image(tc_host_buffer(halved), 16, 2, 1, TC_U8);
-    TC_TRY(tc_resize_area(ctx, &src, NULL, &dst));
+    TC_TRY(tc_resize_area(ctx, &src, nullptr, &dst));
     TC_EXPECT(halved[0][15] == 25 && halved[1][0] == 5, "the rows are %d and %d", halved[0][15],
               halved[1][0]);
     return TC_OK;
@@ -132,12 +132,12 @@ TC_TEST(resize_refuses_bad_arguments)
     const tc_image colour = tc_test_noise(t, 2, 2, 3, TC_U8),
                    wide = tc_test_noise(t, 2, 2, 1, TC_S32);
     const tc_image empty = tc_packed_image(src.pixels, 0, 4, 1, TC_U8);
-    TC_EXPECT_REFUSAL(tc_resize_area(NULL, &src, NULL, &dst), TC_ERR_ARGUMENT, "ctx");
-    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, NULL, NULL), TC_ERR_ARGUMENT, "dst");
-    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &empty, NULL, &dst), TC_ERR_ARGUMENT, "empty");
-    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, NULL, &src), TC_ERR_ARGUMENT, "overlaps");
-    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, NULL, &colour), TC_ERR_ARGUMENT, "3 channels");
-    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &wide, NULL, &dst), TC_ERR_TYPE, "s32");
+    TC_EXPECT_REFUSAL(tc_resize_area(nullptr, &src, nullptr, &dst), TC_ERR_ARGUMENT, "ctx");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, nullptr, nullptr), TC_ERR_ARGUMENT, "dst");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &empty, nullptr, &dst), TC_ERR_ARGUMENT, "empty");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, nullptr, &src), TC_ERR_ARGUMENT, "overlaps");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &src, nullptr, &colour), TC_ERR_ARGUMENT, "3 channels");
+    TC_EXPECT_REFUSAL(tc_resize_area(ctx, &wide, nullptr, &dst), TC_ERR_TYPE, "s32");
 
     static const tc_resize_options bad[] = {{0.5, 0}, {NAN, 0.5}, {-0.5, 0.5}, {0.75, 0.5}};
     for (size_t i = 0; i < TC_COUNT(bad); i++)

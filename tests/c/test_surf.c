@@ -60,12 +60,12 @@ TC_TEST(surf_reads_only_the_rows_of_each_image)
     held_features batch = new_features(t, host), alone = new_features(t, host);
     size_t counts[TC_COUNT(images)];
     TC_TRY(hold(&batch, tc_surf_extract_batch(ctx, tc_batch_list(images, TC_COUNT(images)),
-                                              (tc_batch){0}, &options, &batch.features, counts)));
+                                              (tc_batch){}, &options, &batch.features, counts)));
     TC_EXPECT(counts[0] == 5 && counts[1] == 0, "counts of %zu and %zu", counts[0], counts[1]);
     TC_TRY(expect_unit_descriptors(t, &batch.features));
 
     TC_TRY(tc_test_on_device(t, &images[0], &images[1]));
-    TC_TRY(hold(&alone, tc_surf_detect(ctx, &images[1], NULL, &options, &alone.features)));
+    TC_TRY(hold(&alone, tc_surf_detect(ctx, &images[1], nullptr, &options, &alone.features)));
     TC_EXPECT(alone.features.count == 5 && alone.features.length == 0, "detect gave other counts");
     const tc_keypoint *first = alone.features.keypoints.buffer.data;
     const tc_keypoint *second = batch.features.keypoints.buffer.data;
@@ -84,8 +84,8 @@ TC_TEST(surf_describes_windows_that_leave_the_image)
         {.x = 14, .y = 14, .size = 47},
     };
     held_features held = new_features(t, host);
-    TC_TRY(hold(&held, tc_surf_describe(ctx, &image, tc_host_buffer(given), TC_COUNT(given), NULL,
-                                        &held.features)));
+    TC_TRY(hold(&held, tc_surf_describe(ctx, &image, tc_host_buffer(given), TC_COUNT(given),
+                                        nullptr, &held.features)));
     TC_EXPECT(held.features.count == 3, "%zu keypoints were kept", held.features.count);
     return expect_unit_descriptors(t, &held.features);
 }
@@ -97,7 +97,7 @@ TC_TEST(surf_writes_no_more_than_the_capacity)
     tc_keypoint *keypoints = tc_test_memory(t, capacity * sizeof *keypoints, sizeof(float));
     float *descriptors = tc_test_memory(t, capacity * 64 * sizeof *descriptors, sizeof(float));
     uint32_t count = 0;
-    TC_TRY(tc_surf_extract_into(ctx, tc_batch_list(&image, 1), (tc_batch){0}, NULL, capacity,
+    TC_TRY(tc_surf_extract_into(ctx, tc_batch_list(&image, 1), (tc_batch){}, nullptr, capacity,
                                 tc_host_buffer(keypoints), tc_host_buffer(descriptors),
                                 tc_host_buffer(&count)));
     TC_EXPECT(count > capacity, "only %u keypoints were counted", count);
@@ -107,25 +107,28 @@ TC_TEST(surf_writes_no_more_than_the_capacity)
 TC_TEST(surf_refuses_bad_arguments)
 {
     const tc_image image = tc_test_noise(t, 30, 30, 1, TC_U8);
-    const tc_batch one = tc_batch_list(&image, 1), none = {0};
-    const tc_buffer null = {0};
-    tc_features features = {0};
-    TC_EXPECT_REFUSAL(tc_surf_detect(NULL, &image, NULL, NULL, &features), TC_ERR_ARGUMENT, "ctx");
-    TC_EXPECT_REFUSAL(tc_surf_detect(ctx, NULL, NULL, NULL, &features), TC_ERR_ARGUMENT, "image");
-    TC_EXPECT_REFUSAL(tc_surf_extract(ctx, &image, NULL, NULL, NULL), TC_ERR_ARGUMENT, "features");
-    TC_EXPECT_REFUSAL(tc_surf_detect_batch(ctx, one, none, NULL, &features, NULL), TC_ERR_ARGUMENT,
-                      "counts");
-    TC_EXPECT_REFUSAL(tc_surf_describe(ctx, &image, null, 1, NULL, &features), TC_ERR_ARGUMENT,
+    const tc_batch one = tc_batch_list(&image, 1), none = {};
+    const tc_buffer null = {};
+    tc_features features = {};
+    TC_EXPECT_REFUSAL(tc_surf_detect(nullptr, &image, nullptr, nullptr, &features), TC_ERR_ARGUMENT,
+                      "ctx");
+    TC_EXPECT_REFUSAL(tc_surf_detect(ctx, nullptr, nullptr, nullptr, &features), TC_ERR_ARGUMENT,
+                      "image");
+    TC_EXPECT_REFUSAL(tc_surf_extract(ctx, &image, nullptr, nullptr, nullptr), TC_ERR_ARGUMENT,
+                      "features");
+    TC_EXPECT_REFUSAL(tc_surf_detect_batch(ctx, one, none, nullptr, &features, nullptr),
+                      TC_ERR_ARGUMENT, "counts");
+    TC_EXPECT_REFUSAL(tc_surf_describe(ctx, &image, null, 1, nullptr, &features), TC_ERR_ARGUMENT,
                       "keypoints");
-    TC_EXPECT_REFUSAL(tc_surf_describe(ctx, &image, image.pixels, SIZE_MAX, NULL, &features),
+    TC_EXPECT_REFUSAL(tc_surf_describe(ctx, &image, image.pixels, SIZE_MAX, nullptr, &features),
                       TC_ERR_LIMIT, "keypoints");
-    TC_EXPECT_REFUSAL(tc_surf_extract_into(ctx, one, none, NULL, 0, null, null, null),
+    TC_EXPECT_REFUSAL(tc_surf_extract_into(ctx, one, none, nullptr, 0, null, null, null),
                       TC_ERR_ARGUMENT, "counts");
     const tc_buffer memory = tc_host_buffer(tc_test_memory(t, 1024, sizeof(float)));
-    TC_EXPECT_REFUSAL(tc_surf_extract_into(ctx, one, none, NULL, 1, tc_buffer_at(memory, 4),
+    TC_EXPECT_REFUSAL(tc_surf_extract_into(ctx, one, none, nullptr, 1, tc_buffer_at(memory, 4),
                                            tc_buffer_at(memory, 8), memory),
                       TC_ERR_ARGUMENT, "descriptors overlaps keypoints");
-    TC_EXPECT_REFUSAL(tc_surf_range(ctx, one, NULL), TC_ERR_ARGUMENT, "range");
+    TC_EXPECT_REFUSAL(tc_surf_range(ctx, one, nullptr), TC_ERR_ARGUMENT, "range");
     return TC_OK;
 }
 
@@ -138,12 +141,12 @@ TC_TEST(surf_refuses_what_is_past_its_limits)
     const tc_keypoint vast = {.x = 9000, .y = 9000, .size = TC_SURF_MAX_SIZE + 1};
     tc_surf_options options = tc_surf_defaults();
     options.octaves = 1000;
-    tc_features features = {0};
-    TC_EXPECT_REFUSAL(tc_surf_detect(ctx, &too_large, NULL, NULL, &features), TC_ERR_LIMIT,
+    tc_features features = {};
+    TC_EXPECT_REFUSAL(tc_surf_detect(ctx, &too_large, nullptr, nullptr, &features), TC_ERR_LIMIT,
                       "pixels");
-    TC_EXPECT_REFUSAL(tc_surf_detect(ctx, &large, NULL, &options, &features), TC_ERR_LIMIT,
+    TC_EXPECT_REFUSAL(tc_surf_detect(ctx, &large, nullptr, &options, &features), TC_ERR_LIMIT,
                       "filter");
-    TC_EXPECT_REFUSAL(tc_surf_describe(ctx, &large, tc_host_buffer(&vast), 1, NULL, &features),
+    TC_EXPECT_REFUSAL(tc_surf_describe(ctx, &large, tc_host_buffer(&vast), 1, nullptr, &features),
                       TC_ERR_LIMIT, "size");
     return TC_OK;
 }

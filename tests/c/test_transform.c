@@ -3,8 +3,8 @@
 TC_FAULT_TEST(estimate_finds_a_shift_with_every_model)
 {
     enum { INLIERS = 13, COUNT = 19 };
-    tc_point *from = tc_test_memory(t, sizeof *from * COUNT, _Alignof(tc_point));
-    tc_point *to = tc_test_memory(t, sizeof *to * COUNT, _Alignof(tc_point));
+    tc_point *from = tc_test_memory(t, sizeof *from * COUNT, alignof(tc_point));
+    tc_point *to = tc_test_memory(t, sizeof *to * COUNT, alignof(tc_point));
     uint8_t *is_inlier = tc_test_memory(t, COUNT, 1);
     for (int i = 0; i < COUNT; i++) {
         from[i] = (tc_point){tc_test_random(t) % 900, tc_test_random(t) % 900};
@@ -27,16 +27,17 @@ TC_FAULT_TEST(estimate_finds_a_shift_with_every_model)
 TC_TEST(estimate_takes_no_pairs_and_refuses_bad_arguments)
 {
     tc_transform found;
-    TC_TRY(tc_estimate_transform(ctx, NULL, NULL, 0, NULL, &found, NULL));
+    TC_TRY(tc_estimate_transform(ctx, nullptr, nullptr, 0, nullptr, &found, nullptr));
     TC_EXPECT(!found.found, "a transform was found");
     const tc_point point = {0, 0};
-    TC_EXPECT_REFUSAL(tc_estimate_transform(ctx, &point, NULL, 1, NULL, &found, NULL),
+    TC_EXPECT_REFUSAL(tc_estimate_transform(ctx, &point, nullptr, 1, nullptr, &found, nullptr),
                       TC_ERR_ARGUMENT, "to is null");
-    TC_EXPECT_REFUSAL(tc_estimate_transform(ctx, &point, &point, SIZE_MAX, NULL, &found, NULL),
-                      TC_ERR_LIMIT, "limit");
+    TC_EXPECT_REFUSAL(
+        tc_estimate_transform(ctx, &point, &point, SIZE_MAX, nullptr, &found, nullptr),
+        TC_ERR_LIMIT, "limit");
     tc_estimate_options options = tc_estimate_defaults();
     options.model = (tc_model)TC_MODEL_COUNT;
-    TC_EXPECT_REFUSAL(tc_estimate_transform(ctx, &point, &point, 1, &options, &found, NULL),
+    TC_EXPECT_REFUSAL(tc_estimate_transform(ctx, &point, &point, 1, &options, &found, nullptr),
                       TC_ERR_ARGUMENT, "model");
     return TC_OK;
 }

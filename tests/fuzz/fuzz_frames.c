@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FILE *stream = fmemopen((void *)data, size, "r");
     if (!stream)
         return 0;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     frame_header header;
     while (!error && has_next_frame(stream) && read_frame_header(stream, &header, &error) &&
            header.bytes <= 2 * size) {

@@ -7,9 +7,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    tc_hog *hog = NULL;
+    tc_hog *hog = nullptr;
     const tc_status status =
-        tc_hog_parse((const char *)data, size, size % 8 ? NULL : "sample", &hog);
+        tc_hog_parse((const char *)data, size, size % 8 ? nullptr : "sample", &hog);
     if (status == TC_OK ? !hog : hog || status != TC_ERR_FILE || !*tc_error_message())
         abort();
     tc_hog_destroy(hog);

@@ -5,11 +5,11 @@
 #include <tercel/hog.h>
 
 /* Larger jobs are only checked, not run. */
-#define MOST_VALUES 20000
-#define MOST_WINDOW_PIXELS 2000
-#define MOST_LEVELS 8
+constexpr int MOST_VALUES = 20000;
+constexpr int MOST_WINDOW_PIXELS = 2000;
+constexpr int MOST_LEVELS = 8;
 /* Mean shift over a few thousand crowded hits takes seconds, which would pass for a hang. */
-#define MOST_SHIFTED_WINDOWS 100
+constexpr int MOST_SHIFTED_WINDOWS = 100;
 
 typedef struct input {
     int8_t window[2], block[2], block_stride[2], cell[2], stride[2], padding[2], margin[2];
@@ -33,7 +33,7 @@ static void run(const input *in, const tc_hog *hog, const tc_image *image)
     if (!ctx && tc_context_create("cpu", &ctx) != TC_OK)
         abort();
     const tc_hog_search search = {.scan = {size_of(in->stride), size_of(in->padding),
-                                           in->flags & 4 ? &in->location : NULL,
+                                           in->flags & 4 ? &in->location : nullptr,
                                            in->flags & 4 ? 1 : 0, TC_BGR},
                                   .threshold = in->threshold,
                                   .scale = in->scale,
@@ -46,10 +46,10 @@ static void run(const input *in, const tc_hog *hog, const tc_image *image)
     if (tc_hog_window_grid(hog, image->width, image->height, &search.scan, &grid) != TC_OK)
         return;
     const size_t values = (size_t)(grid.rows * grid.columns) * tc_hog_descriptor_length(hog);
-    float *descriptors = values <= MOST_VALUES ? malloc(values * sizeof(float) + 1) : NULL;
+    float *descriptors = values <= MOST_VALUES ? malloc(values * sizeof(float) + 1) : nullptr;
     if (!descriptors)
         return;
-    tc_storage boxes = {0};
+    tc_storage boxes = {};
     size_t count = 0;
     (void)tc_hog_compute(ctx, hog, image, &search.scan, TC_HOG_BY_COLUMN,
                          tc_host_buffer(descriptors));
@@ -63,7 +63,7 @@ static void run(const input *in, const tc_hog *hog, const tc_image *image)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const float weights[MOST_VALUES] = {1, -1};
-    input in = {0};
+    input in = {};
     memcpy(&in, data, size < sizeof in ? size : sizeof in);
     const tc_hog_params params = {.window = size_of(in.window),
                                   .block = size_of(in.block),
@@ -75,8 +75,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                   .sigma = in.sigma,
                                   .clip = in.clip,
                                   .max_levels = in.levels % MOST_LEVELS};
-    tc_hog *hog = NULL;
-    if (tc_hog_create(&params, NULL, 0, &hog) != TC_OK)
+    tc_hog *hog = nullptr;
+    if (tc_hog_create(&params, nullptr, 0, &hog) != TC_OK)
         return 0;
     const size_t length = tc_hog_descriptor_length(hog);
     tc_hog_destroy(hog);

@@ -8,9 +8,9 @@
 
 #include "core/portable.h"
 
-#define MAX_SIDE 97
-#define MAX_BLOCKS 8
-#define MAX_OUTPUT_FLOATS 4e6
+constexpr int MAX_SIDE = 97;
+constexpr int MAX_BLOCKS = 8;
+constexpr double MAX_OUTPUT_FLOATS = 4e6;
 
 typedef struct input {
     const uint8_t *bytes;
@@ -56,7 +56,7 @@ static void *block(input *in, size_t bytes)
 
 static tc_image image_of(input *in, int64_t width, int64_t height, int channels, tc_type type)
 {
-    tc_image image = tc_packed_image(tc_host_buffer(NULL), width, height, channels, type);
+    tc_image image = tc_packed_image(tc_host_buffer(nullptr), width, height, channels, type);
     const int64_t row_bytes = image.stride, skew = below(in, 4);
     image.stride += below(in, 4);
     const size_t bytes = height ? (size_t)(skew + (height - 1) * image.stride + row_bytes) : 0;
@@ -96,22 +96,22 @@ static tc_status measure(input *in, const tc_image *image)
 {
     const tc_image mask = image_like(in, image, 0, 1, TC_U8);
     const tc_image other = image_like(in, image, 0, image->channels, image->type);
-    const tc_image *maybe_mask = below(in, 2) ? &mask : NULL;
-    const tc_image *maybe_other = below(in, 2) ? &other : NULL;
+    const tc_image *maybe_mask = below(in, 2) ? &mask : nullptr;
+    const tc_image *maybe_other = below(in, 2) ? &other : nullptr;
     const tc_norm_options norm_options = {(tc_norm_kind)below(in, 5), below(in, 2)};
     const tc_moments_options moments_options = {below(in, 2)};
-    tc_storage regions = {0};
+    tc_storage regions = {};
     switch (below(in, 4)) {
     case 0:
-        return tc_norm(in->ctx, image, maybe_other, maybe_mask, &norm_options, &(double){0});
+        return tc_norm(in->ctx, image, maybe_other, maybe_mask, &norm_options, &(double){});
     case 1:
-        return tc_min_max(in->ctx, image, maybe_mask, &(tc_extremes){0});
+        return tc_min_max(in->ctx, image, maybe_mask, &(tc_extremes){});
     case 2:
-        return tc_moments(in->ctx, image, maybe_mask, &moments_options, &(tc_moment_set){0});
+        return tc_moments(in->ctx, image, maybe_mask, &moments_options, &(tc_moment_set){});
     default:;
         const tc_status status = tc_label_moments(
-            in->ctx, image, maybe_mask ? maybe_mask : maybe_other, &regions, &(size_t){0});
-        tc_storage_release(NULL, &regions);
+            in->ctx, image, maybe_mask ? maybe_mask : maybe_other, &regions, &(size_t){});
+        tc_storage_release(nullptr, &regions);
         return status;
     }
 }
@@ -131,8 +131,8 @@ static tc_status integrate(input *in, const tc_image *image)
     const tc_integral_options options = {below(in, 2), below(in, 2)};
     const tc_image sums = image_like(in, image, 1, image->channels, below(in, TC_TYPE_COUNT));
     const tc_image squares = image_like(in, image, 1, image->channels, below(in, TC_TYPE_COUNT));
-    return tc_integral(in->ctx, image, &options, below(in, 4) ? &sums : NULL,
-                       below(in, 2) ? &squares : NULL);
+    return tc_integral(in->ctx, image, &options, below(in, 4) ? &sums : nullptr,
+                       below(in, 2) ? &squares : nullptr);
 }
 
 static tc_status make_grey(input *in, const tc_image *image)
@@ -167,12 +167,12 @@ static tc_status use_hog(input *in, const tc_image *image, const tc_hog *hog)
         .clip = below(in, 2),
     };
     if (below(in, 2)) {
-        tc_storage boxes = {0};
-        const tc_status status = tc_hog_detect(in->ctx, hog, image, &search, &boxes, &(size_t){0});
-        tc_storage_release(NULL, &boxes);
+        tc_storage boxes = {};
+        const tc_status status = tc_hog_detect(in->ctx, hog, image, &search, &boxes, &(size_t){});
+        tc_storage_release(nullptr, &boxes);
         return status;
     }
-    tc_hog_grid grid = {0};
+    tc_hog_grid grid = {};
     tc_hog_window_grid(hog, image->width, image->height, &search.scan, &grid);
     const double floats =
         (double)grid.columns * (double)grid.rows * (double)tc_hog_descriptor_length(hog);
@@ -195,8 +195,8 @@ static tc_status run_hog(input *in, const tc_image *image)
     params.sigma = real(in, 0);
     params.clip = real(in, params.clip);
     params.max_levels = integer(in, params.max_levels);
-    tc_hog *hog = NULL;
-    tc_status status = tc_hog_create(&params, NULL, 0, &hog);
+    tc_hog *hog = nullptr;
+    tc_status status = tc_hog_create(&params, nullptr, 0, &hog);
     const size_t length = status == TC_OK ? tc_hog_descriptor_length(hog) : 0;
     tc_hog_destroy(hog);
     if (status != TC_OK || length > 20000)
@@ -212,9 +212,8 @@ static tc_status run_hog(input *in, const tc_image *image)
     return status;
 }
 
-static tc_status group_boxes(input *in, const tc_image *image)
+static tc_status group_boxes(input *in, [[maybe_unused]] const tc_image *image)
 {
-    (void)image;
     size_t count = below(in, 12);
     tc_box *boxes = block(in, count * sizeof *boxes);
     for (size_t i = 0; i < count; i++)
@@ -238,18 +237,17 @@ static tc_status run_surf(input *in, const tc_image *image)
     const tc_keypoint keypoint = {
         (float)real(in, 20), (float)real(in, 20), (float)real(in, 15), 0, 0, 0, 0};
     const tc_image mask = image_like(in, image, 0, 1, TC_U8);
-    tc_features features = {0};
+    tc_features features = {};
     const tc_status status =
         below(in, 2)
             ? tc_surf_describe(in->ctx, image, tc_host_buffer(&keypoint), 1, &options, &features)
-            : tc_surf_extract(in->ctx, image, below(in, 2) ? &mask : NULL, &options, &features);
-    tc_features_release(NULL, &features);
+            : tc_surf_extract(in->ctx, image, below(in, 2) ? &mask : nullptr, &options, &features);
+    tc_features_release(nullptr, &features);
     return status;
 }
 
-static tc_status match(input *in, const tc_image *image)
+static tc_status match(input *in, [[maybe_unused]] const tc_image *image)
 {
-    (void)image;
     const int length = (int)below(in, 70);
     tc_descriptors sets[2];
     for (int i = 0; i < 2; i++) {
@@ -260,16 +258,14 @@ static tc_status match(input *in, const tc_image *image)
         sets[i] = tc_packed_descriptors(tc_host_buffer(rows), (int64_t)count, length);
     }
     const tc_match_options options = {real(in, 0.75), below(in, 2)};
-    tc_storage matches = {0};
-    const tc_status status =
-        tc_match(in->ctx, &sets[0], &sets[1], &options, &matches, &(size_t){0});
-    tc_storage_release(NULL, &matches);
+    tc_storage matches = {};
+    const tc_status status = tc_match(in->ctx, &sets[0], &sets[1], &options, &matches, &(size_t){});
+    tc_storage_release(nullptr, &matches);
     return status;
 }
 
-static tc_status estimate(input *in, const tc_image *image)
+static tc_status estimate(input *in, [[maybe_unused]] const tc_image *image)
 {
-    (void)image;
     const tc_estimate_options options = {(tc_model)below(in, TC_MODEL_COUNT + 1),
                                          real(in, 3),
                                          real(in, 0.99),
@@ -282,7 +278,7 @@ static tc_status estimate(input *in, const tc_image *image)
         points[i] =
             (tc_point){real(in, (double)(i % count * 37 % 50)), real(in, (double)(i % count * 9))};
     return tc_estimate_transform(in->ctx, points, points + count, count, &options,
-                                 &(tc_transform){0}, block(in, count));
+                                 &(tc_transform){}, block(in, count));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -293,7 +289,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         measure, resize, integrate, make_grey, run_hog, group_boxes, run_surf, match, estimate};
     input in = {.bytes = data, .left = size};
     /* A new context each time, so that scratch is no larger than the call asks for. */
-    if (tc_context_create(below(&in, 4) ? NULL : "cpu:baseline", &in.ctx) != TC_OK)
+    if (tc_context_create(below(&in, 4) ? nullptr : "cpu:baseline", &in.ctx) != TC_OK)
         abort();
     const unsigned operation = below(&in, TC_COUNT(operations));
     const tc_image image = any_image(&in);

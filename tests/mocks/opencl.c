@@ -6,12 +6,12 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-enum { DEVICES = 2 };
+constexpr int DEVICES = 2;
 
 cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
 {
     if (room > 0)
-        *platforms = NULL;
+        *platforms = nullptr;
     if (count)
         *count = 1;
     return CL_SUCCESS;
@@ -39,7 +39,7 @@ static const char *text_of(char flaw, cl_device_info which)
     case CL_DRIVER_VERSION:
         return "mock";
     default:
-        return NULL;
+        return nullptr;
     }
 }
 

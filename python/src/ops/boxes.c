@@ -19,7 +19,7 @@ bool tcpy_read_grouping(tcpy_call *call, int first, tc_grouping *grouping)
                                           [TC_GROUP_MEAN_SHIFT] = "mean_shift",
                                           [TC_GROUP_SUPPRESS] = "nms",
                                           [TC_GROUP_NONE] = "none",
-                                          NULL};
+                                          nullptr};
     int method = TC_GROUP_CLUSTERS;
     *grouping = tc_grouping_defaults();
     if (!tcpy_read_choice(call, first, methods, &method))
@@ -53,7 +53,7 @@ static const void *values_of(const tcpy_array *array)
 static bool read_boxes(tcpy_call *call, tc_storage *storage, size_t *count)
 {
     enum { BOXES, SCORES };
-    tcpy_array boxes, scores = {0};
+    tcpy_array boxes, scores = {};
     const bool scored = call->arguments[SCORES];
     if (!read_rows(call, BOXES, TC_S32, 4, &boxes) ||
         (scored && !read_rows(call, SCORES, TC_F64, 1, &scores)))
@@ -85,11 +85,11 @@ TCPY_FUNCTION(
     if (!storage || !tcpy_read_grouping(call, GROUPING, &grouping) ||
         !read_boxes(call, storage, &count) ||
         !TCPY_RUN(call, tc_group_boxes(call->ctx, &grouping, storage->buffer.data, &count)))
-        return NULL;
+        return nullptr;
     const tcpy_array bytes = tcpy_storage_bytes(storage);
     return tcpy_columns(&tcpy_detections_record, &bytes, 0, (int64_t)count);
 }
 
 static PyMethodDef functions[] = {TCPY_ENTRY(group_boxes), {0}};
-static tcpy_record *const records[] = {&tcpy_detections_record, NULL};
+static tcpy_record *const records[] = {&tcpy_detections_record, nullptr};
 const tcpy_part tcpy_boxes_part = {functions, records};

@@ -39,7 +39,7 @@ static bool read_locations(tcpy_call *call, tc_hog_scan *scan)
 
 static bool read_spacing(tcpy_call *call, tc_hog_scan *scan)
 {
-    *scan = (tc_hog_scan){0};
+    *scan = (tc_hog_scan){};
     return tcpy_read_pair(call, STRIDE, &scan->stride.width, &scan->stride.height) &&
            tcpy_read_pair(call, PADDING, &scan->padding.width, &scan->padding.height);
 }
@@ -109,9 +109,9 @@ static PyObject *finish_grids(const tcpy_call *call, int out, const request *in,
     PyObject *list = PyList_New((Py_ssize_t)batch.count);
     int64_t offset = 0;
     for (size_t i = 0; list && i < batch.count; i++) {
-        tc_hog_grid grid = {0};
+        tc_hog_grid grid = {};
         int64_t shape[TCPY_MAX_DIMENSIONS];
-        PyObject *view = NULL;
+        PyObject *view = nullptr;
         if (grid_of_image(in, kind, &batch.images[batch.stacked ? 0 : i], &grid))
             view = tcpy_view(array, offset, TC_F32, append_grid(in, kind, grid, shape, 0), shape);
         if (!view || PyList_SetItem(list, (Py_ssize_t)i, view) < 0)
@@ -127,17 +127,17 @@ TCPY_FUNCTION(compute, "(" COMMON "by='column', layout=None, out=None, device=No
 {
     enum { BY = AFTER_COMMON, LAYOUT, OUT };
     static const char *const orders[] = {
-        [TC_HOG_BY_COLUMN] = "column", [TC_HOG_BY_ROW] = "row", NULL};
+        [TC_HOG_BY_COLUMN] = "column", [TC_HOG_BY_ROW] = "row", nullptr};
     request in;
     int by = TC_HOG_BY_COLUMN;
     if (!read_request(call, &in) || !tcpy_read_choice(call, BY, orders, &by))
-        return NULL;
+        return nullptr;
     const product descriptors = {tc_hog_window_grid, (int64_t)tc_hog_descriptor_length(in.hog)};
     tcpy_array out;
     if (!output_rows(call, OUT, &in, descriptors, &out) ||
         !TCPY_RUN(call, tc_hog_compute_batch(call->ctx, in.hog, in.images.batch, &in.scan,
                                              (tc_hog_layout)by, out.data)))
-        return NULL;
+        return nullptr;
     return Py_NewRef(out.object);
 }
 
@@ -146,13 +146,13 @@ TCPY_FUNCTION(blocks, "(" COMMON "layout=None, out=None, device=None)", "tercel.
     enum { LAYOUT = AFTER_COMMON, OUT };
     request in;
     if (!read_request(call, &in))
-        return NULL;
+        return nullptr;
     const product blocks = {tc_hog_block_grid, (int64_t)tc_hog_block_length(in.hog)};
     tcpy_array out;
     if (!output_grids(call, OUT, &in, blocks, &out) ||
         !TCPY_RUN(call,
                   tc_hog_blocks_batch(call->ctx, in.hog, in.images.batch, &in.scan, out.data)))
-        return NULL;
+        return nullptr;
     return finish_grids(call, OUT, &in, blocks, &out);
 }
 
@@ -164,7 +164,7 @@ TCPY_FUNCTION(score, "(" COMMON "layout=None, out=None, device=None)", "tercel.H
     tcpy_array out;
     if (!read_request(call, &in) || !output_grids(call, OUT, &in, scores, &out) ||
         !TCPY_RUN(call, tc_hog_score_batch(call->ctx, in.hog, in.images.batch, &in.scan, out.data)))
-        return NULL;
+        return nullptr;
     return finish_grids(call, OUT, &in, scores, &out);
 }
 
@@ -196,14 +196,14 @@ TCPY_FUNCTION(detect,
         !tcpy_read_bool(call, TRIM, &search.trim) ||
         !tcpy_read_pair(call, MARGIN, &search.margin.width, &search.margin.height) ||
         !tcpy_read_bool(call, CLIP, &search.clip))
-        return NULL;
+        return nullptr;
     search.scan = in.scan;
     const tc_batch frames = in.images.batch;
     size_t *counts = tcpy_allocate(call, frames.count, sizeof *counts);
-    tc_storage *storage = counts ? tcpy_new_storage(call, (tc_device){TC_CPU, 0}) : NULL;
+    tc_storage *storage = counts ? tcpy_new_storage(call, (tc_device){TC_CPU, 0}) : nullptr;
     if (!storage ||
         !TCPY_RUN(call, tc_hog_detect_batch(call->ctx, in.hog, frames, &search, storage, counts)))
-        return NULL;
+        return nullptr;
     const tcpy_array boxes = tcpy_storage_bytes(storage);
     if (in.images.form == TCPY_SINGLE)
         return tcpy_columns(&tcpy_detections_record, &boxes, 0, (int64_t)counts[0]);
@@ -213,18 +213,18 @@ TCPY_FUNCTION(detect,
 TCPY_FUNCTION(window_grid, "(handle, size, stride=None, padding=0)",
               "The first corner, the count and the step of the windows, along x and along y.")
 {
-    const tc_hog *hog = NULL;
+    const tc_hog *hog = nullptr;
     tc_hog_scan scan;
     tc_hog_grid grid;
     int width = 0, height = 0;
     if (!tcpy_read_hog(call, &hog) || !tcpy_read_pair(call, IMAGE, &width, &height) ||
         !read_spacing(call, &scan) ||
         !tcpy_check(tc_hog_window_grid(hog, width, height, &scan, &grid)))
-        return NULL;
+        return nullptr;
     return Py_BuildValue("(iLi)(iLi)", grid.first.x, (long long)grid.columns, grid.step.width,
                          grid.first.y, (long long)grid.rows, grid.step.height);
 }
 
 static PyMethodDef functions[] = {TCPY_ENTRY(compute), TCPY_ENTRY(blocks),      TCPY_ENTRY(score),
                                   TCPY_ENTRY(detect),  TCPY_ENTRY(window_grid), {0}};
-const tcpy_part tcpy_hog_part = {functions, NULL};
+const tcpy_part tcpy_hog_part = {functions, nullptr};

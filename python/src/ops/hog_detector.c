@@ -19,14 +19,15 @@ static PyObject *capsule_of(tc_hog *hog)
 bool tcpy_read_hog(tcpy_call *call, const tc_hog **hog)
 {
     *hog = PyCapsule_GetPointer(call->arguments[0], CAPSULE_NAME);
-    return *hog != NULL;
+    return *hog != nullptr;
 }
 
-/* From bytes; NULL for None. */
+/* From bytes; nullptr for None. */
 static bool read_text(tcpy_call *call, int index, const char **text)
 {
-    char *bytes = NULL;
-    if (call->arguments[index] && PyBytes_AsStringAndSize(call->arguments[index], &bytes, NULL) < 0)
+    char *bytes = nullptr;
+    if (call->arguments[index] &&
+        PyBytes_AsStringAndSize(call->arguments[index], &bytes, nullptr) < 0)
         return false;
     *text = bytes;
     return true;
@@ -54,9 +55,9 @@ TCPY_FUNCTION(
         WEIGHTS
     };
     tc_hog_params p = tc_hog_defaults();
-    char *weights = NULL;
+    char *weights = nullptr;
     Py_ssize_t bytes = 0;
-    tc_hog *hog = NULL;
+    tc_hog *hog = nullptr;
     if (!tcpy_read_pair(call, WINDOW, &p.window.width, &p.window.height) ||
         !tcpy_read_pair(call, BLOCK, &p.block.width, &p.block.height) ||
         !tcpy_read_pair(call, BLOCK_STRIDE, &p.block_stride.width, &p.block_stride.height) ||
@@ -69,47 +70,47 @@ TCPY_FUNCTION(
         (call->arguments[WEIGHTS] &&
          PyBytes_AsStringAndSize(call->arguments[WEIGHTS], &weights, &bytes) < 0) ||
         !tcpy_check(tc_hog_create(&p, (const float *)weights, (size_t)bytes / sizeof(float), &hog)))
-        return NULL;
+        return nullptr;
     return capsule_of(hog);
 }
 
 TCPY_FUNCTION(people, "(variant)", "A handle of a built-in detector.")
 {
     static const char *const variants[] = {
-        [TC_HOG_PEOPLE_DEFAULT] = "default", [TC_HOG_PEOPLE_DAIMLER] = "daimler", NULL};
+        [TC_HOG_PEOPLE_DEFAULT] = "default", [TC_HOG_PEOPLE_DAIMLER] = "daimler", nullptr};
     int variant = TC_HOG_PEOPLE_DEFAULT;
-    tc_hog *hog = NULL;
+    tc_hog *hog = nullptr;
     if (!tcpy_read_choice(call, 0, variants, &variant) ||
         !tcpy_check(tc_hog_create_people((tc_hog_people)variant, &hog)))
-        return NULL;
+        return nullptr;
     return capsule_of(hog);
 }
 
 TCPY_FUNCTION(load, "(path, name=None)", "A handle of a file's detector. Both arguments are bytes.")
 {
-    const char *path = NULL, *name = NULL;
-    tc_hog *hog = NULL;
+    const char *path = nullptr, *name = nullptr;
+    tc_hog *hog = nullptr;
     if (!read_text(call, 0, &path) || !read_text(call, 1, &name) ||
         !TCPY_RUN(call, tc_hog_load(path, name, &hog)))
-        return NULL;
+        return nullptr;
     return capsule_of(hog);
 }
 
 TCPY_FUNCTION(save, "(handle, path, name=None)", "The reverse of load.")
 {
-    const char *path = NULL, *name = NULL;
-    const tc_hog *hog = NULL;
+    const char *path = nullptr, *name = nullptr;
+    const tc_hog *hog = nullptr;
     if (!tcpy_read_hog(call, &hog) || !read_text(call, 1, &path) || !read_text(call, 2, &name) ||
         !TCPY_RUN(call, tc_hog_save(hog, path, name)))
-        return NULL;
+        return nullptr;
     Py_RETURN_NONE;
 }
 
 TCPY_FUNCTION(arguments, "(handle)", "What create takes to make the same detector.")
 {
-    const tc_hog *hog = NULL;
+    const tc_hog *hog = nullptr;
     if (!tcpy_read_hog(call, &hog))
-        return NULL;
+        return nullptr;
     const tc_hog_params *p = tc_hog_params_of(hog);
     size_t count = 0;
     const float *weights = tc_hog_weights(hog, &count);
@@ -126,8 +127,8 @@ TCPY_FUNCTION(arguments, "(handle)", "What create takes to make the same detecto
 
 TCPY_FUNCTION(descriptor_length, "(handle)", "Values in a window's descriptor.")
 {
-    const tc_hog *hog = NULL;
-    return tcpy_read_hog(call, &hog) ? PyLong_FromSize_t(tc_hog_descriptor_length(hog)) : NULL;
+    const tc_hog *hog = nullptr;
+    return tcpy_read_hog(call, &hog) ? PyLong_FromSize_t(tc_hog_descriptor_length(hog)) : nullptr;
 }
 
 static PyMethodDef functions[] = {TCPY_ENTRY(create),
@@ -137,4 +138,4 @@ static PyMethodDef functions[] = {TCPY_ENTRY(create),
                                   TCPY_ENTRY(arguments),
                                   TCPY_ENTRY(descriptor_length),
                                   {0}};
-const tcpy_part tcpy_hog_detector_part = {functions, NULL};
+const tcpy_part tcpy_hog_detector_part = {functions, nullptr};

@@ -42,18 +42,18 @@ TCPY_FUNCTION(
     if (!tcpy_read_channelwise(call, IMAGE, &images) || !tcpy_read_bool(call, SQUARED, &squared) ||
         !tcpy_read_bool(call, BINARY, &options.binary) ||
         !tcpy_read_bool(call, WRAP, &options.wrap))
-        return NULL;
+        return nullptr;
     tc_type type = usual_type(&images, squared, options.wrap);
     if (!tcpy_read_type(call, DTYPE, &type) ||
         !tcpy_output_images(call, OUT, &images, table_geometry, &type, &tables))
-        return NULL;
-    const tc_batch none = {0};
+        return nullptr;
+    const tc_batch none = {};
     if (!TCPY_RUN(call,
                   tc_integral_batch(call->ctx, images.batch, &options,
                                     squared ? none : tables.batch, squared ? tables.batch : none)))
-        return NULL;
+        return nullptr;
     return Py_NewRef(tables.object);
 }
 
 static PyMethodDef functions[] = {TCPY_ENTRY(integral), {0}};
-const tcpy_part tcpy_integral_part = {functions, NULL};
+const tcpy_part tcpy_integral_part = {functions, nullptr};

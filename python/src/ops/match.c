@@ -67,7 +67,7 @@ TCPY_FUNCTION(nearest, "(query, train, query_signs=None, train_signs=None, out=N
         !read_set(call, TRAIN, TRAIN_SIGNS, &train) ||
         !tcpy_output_array(call, OUT, TC_S32, TCPY_SHAPE(query.count, WORDS), &out) ||
         !TCPY_RUN(call, tc_nearest(call->ctx, &query, &train, out.data)))
-        return NULL;
+        return nullptr;
     return tcpy_columns(&neighbours_record, &out, 0, query.count);
 }
 
@@ -83,15 +83,15 @@ TCPY_FUNCTION(match,
         !read_set(call, TRAIN, TRAIN_SIGNS, &train) ||
         !tcpy_read_double(call, RATIO, &options.ratio) ||
         !tcpy_read_bool(call, CROSS_CHECK, &options.cross_check))
-        return NULL;
+        return nullptr;
     size_t found = 0;
     tc_storage *matches = tcpy_new_storage(call, (tc_device){TC_CPU, 0});
     if (!matches || !TCPY_RUN(call, tc_match(call->ctx, &query, &train, &options, matches, &found)))
-        return NULL;
+        return nullptr;
     const tcpy_array bytes = tcpy_storage_bytes(matches);
     return tcpy_columns(&matches_record, &bytes, 0, (int64_t)found);
 }
 
 static PyMethodDef functions[] = {TCPY_ENTRY(nearest), TCPY_ENTRY(match), {0}};
-static tcpy_record *const records[] = {&neighbours_record, &matches_record, NULL};
+static tcpy_record *const records[] = {&neighbours_record, &matches_record, nullptr};
 const tcpy_part tcpy_match_part = {functions, records};

@@ -3,7 +3,7 @@
 
 #include "binding.h"
 
-#define HU_COUNT 7
+constexpr int HU_COUNT = 7;
 
 /* The fields of a tc_moment_set that lies `start` bytes into a struct. */
 // clang-format off
@@ -68,7 +68,7 @@ TCPY_FUNCTION(moments, "(image, *, binary=False, mask=None, layout=None, out=Non
         !tcpy_prepare_results(call, OUT, &images, &moments_record, &results) ||
         !TCPY_RUN(call,
                   tc_moments_batch(call->ctx, images.batch, masks.batch, &options, results.buffer)))
-        return NULL;
+        return nullptr;
     return tcpy_finish_results(&results);
 }
 
@@ -77,10 +77,10 @@ static const double *read_host_doubles(tcpy_call *call, int index, tcpy_array *a
 {
     static const double none = 0;
     if (!tcpy_read_packed(call, index, TC_F64, array))
-        return NULL;
+        return nullptr;
     if (array->data.device.backend != TC_CPU) {
         tcpy_blame(call, index, PyExc_ValueError, "must be in host memory");
-        return NULL;
+        return nullptr;
     }
     *count = 1;
     for (int axis = 0; axis < array->ndim; axis++)
@@ -97,15 +97,15 @@ TCPY_FUNCTION(polygon_moments, "(vertices)",
     size_t count = 0;
     const double *vertices = read_host_doubles(call, 0, &array, &count);
     if (!vertices)
-        return NULL;
+        return nullptr;
     if (count > 0 && (array.ndim < 2 || array.shape[array.ndim - 1] != 2 ||
                       (array.ndim > 2 && array.shape[0] != 1 && array.shape[1] != 1))) {
         tcpy_blame(call, 0, PyExc_ValueError, "must have the shape (N, 2) or (N, 1, 2)");
-        return NULL;
+        return nullptr;
     }
     tc_moment_set moments;
     if (!TCPY_RUN(call, tc_polygon_moments(vertices, count / 2, &moments)))
-        return NULL;
+        return nullptr;
     return tcpy_record_of_struct(&moments_record, &moments);
 }
 
@@ -119,16 +119,16 @@ TCPY_FUNCTION(
     size_t count = 0;
     const double *normalised = read_host_doubles(call, 0, &array, &count);
     if (!normalised)
-        return NULL;
+        return nullptr;
     if (count != HU_COUNT) {
         tcpy_blame(call, 0, PyExc_ValueError, "must hold %d values, not %zu", HU_COUNT, count);
-        return NULL;
+        return nullptr;
     }
-    tc_moment_set moments = {0};
+    tc_moment_set moments = {};
     memcpy((char *)&moments + offsetof(tc_moment_set, nu20), normalised, sizeof moments.hu);
     if (!tcpy_check(tc_hu_moments(&moments)) ||
         !tcpy_new_array(call, array.data.device, TC_F64, TCPY_SHAPE(HU_COUNT), &hu))
-        return NULL;
+        return nullptr;
     memcpy((char *)hu.data.data + hu.data.offset, moments.hu, sizeof moments.hu);
     return Py_NewRef(hu.object);
 }
@@ -141,16 +141,16 @@ static PyObject *fill_regions(tcpy_call *call, int out, int count, tc_batch labe
     tcpy_array room, counter;
     if (!call->arguments[out] || !call->arguments[count]) {
         PyErr_SetString(PyExc_TypeError, "out and count must be given together");
-        return NULL;
+        return nullptr;
     }
     if (!tcpy_read_array(call, out, &room))
-        return NULL;
+        return nullptr;
     const int64_t capacity = room.ndim > 0 ? room.shape[0] : 0;
     if (!tcpy_output_array(call, out, TC_F64, TCPY_SHAPE(capacity, words), &room) ||
         !tcpy_output_array(call, count, TC_S64, TCPY_SHAPE(1), &counter) ||
         !TCPY_RUN(call, tc_label_moments_async(call->ctx, labels, intensities, room.data,
                                                (size_t)capacity, counter.data)))
-        return NULL;
+        return nullptr;
     return tcpy_columns(&regions_record, &room, 0, capacity);
 }
 
@@ -168,14 +168,14 @@ TCPY_FUNCTION(
     tcpy_images labels, intensities;
     if (!tcpy_read_images(call, LABELS, &labels) ||
         !tcpy_read_masks(call, INTENSITY, &labels, &intensities))
-        return NULL;
+        return nullptr;
     if (call->arguments[OUT] || call->arguments[COUNT])
         return fill_regions(call, OUT, COUNT, labels.batch, intensities.batch);
     size_t count = 0;
     tc_storage *regions = tcpy_new_storage(call, (tc_device){TC_CPU, 0});
     if (!regions || !TCPY_RUN(call, tc_label_moments_batch(call->ctx, labels.batch,
                                                            intensities.batch, regions, &count)))
-        return NULL;
+        return nullptr;
     const tcpy_array bytes = tcpy_storage_bytes(regions);
     return tcpy_columns(&regions_record, &bytes, 0, (int64_t)count);
 }
@@ -185,5 +185,5 @@ static PyMethodDef functions[] = {TCPY_ENTRY(moments),
                                   TCPY_ENTRY(hu_moments),
                                   TCPY_ENTRY(label_moments),
                                   {0}};
-static tcpy_record *const records[] = {&moments_record, &regions_record, NULL};
+static tcpy_record *const records[] = {&moments_record, &regions_record, nullptr};
 const tcpy_part tcpy_moments_part = {functions, records};

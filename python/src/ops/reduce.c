@@ -32,7 +32,7 @@ TCPY_FUNCTION(
                                         [TC_NORM_L2SQR] = "l2sqr",
                                         [TC_NORM_L1] = "l1",
                                         [TC_NORM_INF] = "inf",
-                                        NULL};
+                                        nullptr};
     tc_norm_options options = tc_norm_defaults();
     int kind = (int)options.kind;
     tcpy_images a, b, masks;
@@ -40,12 +40,12 @@ TCPY_FUNCTION(
     if (!tcpy_read_choice(call, KIND, kinds, &kind) ||
         !tcpy_read_bool(call, RELATIVE, &options.relative) || !tcpy_read_images(call, A, &a) ||
         !tcpy_read_images(call, B, &b) || !tcpy_read_masks(call, MASK, &a, &masks) ||
-        !tcpy_prepare_results(call, OUT, &a, NULL, &norms))
-        return NULL;
+        !tcpy_prepare_results(call, OUT, &a, nullptr, &norms))
+        return nullptr;
     options.kind = (tc_norm_kind)kind;
     if (!TCPY_RUN(call,
                   tc_norm_batch(call->ctx, a.batch, b.batch, masks.batch, &options, norms.buffer)))
-        return NULL;
+        return nullptr;
     return tcpy_finish_results(&norms);
 }
 
@@ -64,20 +64,20 @@ TCPY_FUNCTION(min_max_loc,
     tcpy_results extremes;
     if (!tcpy_read_bool(call, ALL_CHANNELS, &all_channels) ||
         !tcpy_read_images(call, IMAGE, &images))
-        return NULL;
+        return nullptr;
     if (images.first.channels > 1 && !all_channels) {
         tcpy_blame(call, IMAGE, PyExc_ValueError,
                    "has %d channels; pass one, or all_channels=True to search them together",
                    images.first.channels);
-        return NULL;
+        return nullptr;
     }
     if (!tcpy_read_masks(call, MASK, &images, &masks) ||
         !tcpy_prepare_results(call, OUT, &images, &extremes_record, &extremes) ||
         !TCPY_RUN(call, tc_min_max_batch(call->ctx, images.batch, masks.batch, extremes.buffer)))
-        return NULL;
+        return nullptr;
     return tcpy_finish_results(&extremes);
 }
 
 static PyMethodDef functions[] = {TCPY_ENTRY(norm), TCPY_ENTRY(min_max_loc), {0}};
-static tcpy_record *const records[] = {&extremes_record, NULL};
+static tcpy_record *const records[] = {&extremes_record, nullptr};
 const tcpy_part tcpy_reduce_part = {functions, records};

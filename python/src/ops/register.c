@@ -4,11 +4,11 @@
 #include "ops/surf.h"
 
 /* Parameters in a row: model, threshold, confidence, max_iterations, max_chance, seed. */
-#define ESTIMATE_PARAMETERS 6
+constexpr int ESTIMATE_PARAMETERS = 6;
 
 static bool read_estimate_options(tcpy_call *call, int first, tc_estimate_options *options)
 {
-    const char *names[TC_MODEL_COUNT + 1] = {0};
+    const char *names[TC_MODEL_COUNT + 1] = {};
     for (int i = 0; i < TC_MODEL_COUNT; i++)
         names[i] = tc_model_name((tc_model)i);
     int model = (int)options->model;
@@ -29,7 +29,7 @@ static PyObject *matrix_of(tcpy_call *call, const tc_transform *transform)
 {
     tcpy_array matrix;
     if (!tcpy_new_array(call, (tc_device){TC_CPU, 0}, TC_F64, TCPY_SHAPE(3, 3), &matrix))
-        return NULL;
+        return nullptr;
     memcpy(matrix.data.data, transform->matrix, sizeof transform->matrix);
     return matrix.object;
 }
@@ -59,7 +59,7 @@ TCPY_FUNCTION(estimate_transform,
     tc_estimate_options options = tc_estimate_defaults();
     if (!read_points(call, A, &a) || !read_points(call, B, &b) ||
         !read_estimate_options(call, MODEL, &options))
-        return NULL;
+        return nullptr;
     if (a.shape[0] != b.shape[0])
         return PyErr_Format(PyExc_ValueError, "a has %lld points, but b has %lld",
                             (long long)a.shape[0], (long long)b.shape[0]);
@@ -68,11 +68,11 @@ TCPY_FUNCTION(estimate_transform,
         !TCPY_RUN(call, tc_estimate_transform(call->ctx, first_point(&a), first_point(&b),
                                               (size_t)a.shape[0], &options, &transform,
                                               inliers.data.data)))
-        return NULL;
+        return nullptr;
     if (!transform.found)
         Py_RETURN_NONE;
     PyObject *matrix = matrix_of(call, &transform);
-    return matrix ? Py_BuildValue("OOd", matrix, inliers.object, transform.residual) : NULL;
+    return matrix ? Py_BuildValue("OOd", matrix, inliers.object, transform.residual) : nullptr;
 }
 
 #ifndef TC_WITHOUT_SURF
@@ -103,12 +103,12 @@ TCPY_FUNCTION(register_images,
         !read_estimate_options(call, MODEL, &options.estimate) ||
         !tcpy_read_double(call, RATIO, &options.match.ratio) ||
         !tcpy_read_bool(call, CROSS_CHECK, &options.match.cross_check))
-        return NULL;
+        return nullptr;
     tc_registration found;
     tc_storage *matches = tcpy_new_storage(call, (tc_device){TC_CPU, 0});
     if (!matches ||
         !TCPY_RUN(call, tc_register(call->ctx, &a.first, &b.first, &options, &found, matches)))
-        return NULL;
+        return nullptr;
     if (!found.transform.found)
         Py_RETURN_NONE;
     static const tcpy_field fields[] = {
@@ -118,11 +118,11 @@ TCPY_FUNCTION(register_images,
     PyObject *columns[3];
     for (int i = 0; i < 3; i++)
         if (!(columns[i] = tcpy_keep(call, matches_column(matches, found.matches, fields[i]))))
-            return NULL;
+            return nullptr;
     PyObject *matrix = matrix_of(call, &found.transform);
     return matrix ? Py_BuildValue("OOdOO", matrix, columns[0], found.transform.residual, columns[1],
                                   columns[2])
-                  : NULL;
+                  : nullptr;
 }
 #endif
 
@@ -131,4 +131,4 @@ static PyMethodDef functions[] = {TCPY_ENTRY(estimate_transform),
                                   TCPY_ENTRY(register_images),
 #endif
                                   {0}};
-const tcpy_part tcpy_register_part = {functions, NULL};
+const tcpy_part tcpy_register_part = {functions, nullptr};

@@ -63,9 +63,9 @@ TCPY_FUNCTION(
         !tcpy_output_images(call, OUT, &images, resized_geometry, &wanted, &resized) ||
         !TCPY_RUN(call,
                   tc_resize_area_batch(call->ctx, images.batch, &wanted.options, resized.batch)))
-        return NULL;
+        return nullptr;
     return Py_NewRef(resized.object);
 }
 
 static PyMethodDef functions[] = {TCPY_ENTRY(resize_area), {0}};
-const tcpy_part tcpy_resize_part = {functions, NULL};
+const tcpy_part tcpy_resize_part = {functions, nullptr};

@@ -49,7 +49,7 @@ static PyObject *features_of_image(const results *all, int64_t first, int64_t co
     const int64_t offset = first * (int64_t)sizeof(tc_keypoint), length = all->features.length;
     PyObject *reals = tcpy_view(&keypoints, offset, TC_F32, TCPY_SHAPE(count, KEYPOINT_WORDS));
     PyObject *integers =
-        reals ? tcpy_view(&keypoints, offset, TC_S32, TCPY_SHAPE(count, KEYPOINT_WORDS)) : NULL;
+        reals ? tcpy_view(&keypoints, offset, TC_S32, TCPY_SHAPE(count, KEYPOINT_WORDS)) : nullptr;
     if (!integers || length == 0)
         return Py_BuildValue("NNO", reals, integers, Py_None);
     const tcpy_array descriptors = tcpy_storage_bytes(all->descriptors);
@@ -64,7 +64,7 @@ static PyObject *finish_results(results *all, const tcpy_images *images, bool su
     *all->keypoints = all->features.keypoints;
     *all->descriptors = all->features.descriptors;
     if (!succeeded)
-        return NULL;
+        return nullptr;
     if (images->form == TCPY_SINGLE)
         return features_of_image(all, 0, (int64_t)all->features.count);
     PyObject *list = PyList_New((Py_ssize_t)images->batch.count);
@@ -89,7 +89,7 @@ TCPY_FUNCTION(find, "(" COMMON "mask=None, describe=False, layout=None, device=N
     if (!tcpy_read_surf_options(call, &options) || !tcpy_read_images(call, IMAGE, &images) ||
         !tcpy_read_masks(call, MASK, &images, &masks) ||
         !tcpy_read_bool(call, DESCRIBE, &describe) || !prepare_results(call, &images, &out))
-        return NULL;
+        return nullptr;
     const bool succeeded = TCPY_RUN(
         call, (describe ? tc_surf_extract_batch : tc_surf_detect_batch)(
                   call->ctx, images.batch, masks.batch, &options, &out.features, out.counts));
@@ -127,14 +127,14 @@ TCPY_FUNCTION(describe, "(" COMMON "keypoints=None, counts=None, layout=None, de
     if (!tcpy_read_surf_options(call, &options) || !tcpy_read_images(call, IMAGE, &images) ||
         !is_given(call, KEYPOINTS) || !is_given(call, COUNTS) ||
         !tcpy_read_packed(call, KEYPOINTS, TC_F32, &keypoints))
-        return NULL;
+        return nullptr;
     if (keypoints.ndim != 2 || keypoints.shape[1] != KEYPOINT_WORDS) {
         tcpy_blame(call, KEYPOINTS, PyExc_ValueError, "must have the shape (count, 7)");
-        return NULL;
+        return nullptr;
     }
     if (!prepare_results(call, &images, &out) ||
         !read_counts(call, COUNTS, &keypoints, images.batch.count, out.counts))
-        return NULL;
+        return nullptr;
     const bool succeeded =
         TCPY_RUN(call, tc_surf_describe_batch(call->ctx, images.batch, keypoints.data, &options,
                                               &out.features, out.counts));
@@ -150,7 +150,7 @@ TCPY_FUNCTION(find_into,
     tc_surf_options options;
     tcpy_images images, masks;
     int64_t capacity = 0;
-    tcpy_array keypoints, descriptors = {0}, counts;
+    tcpy_array keypoints, descriptors = {}, counts;
     if (!tcpy_read_surf_options(call, &options) || !tcpy_read_images(call, IMAGE, &images) ||
         !tcpy_read_masks(call, MASK, &images, &masks) ||
         !tcpy_read_int64(call, CAPACITY, &capacity) || !is_given(call, KEYPOINTS) ||
@@ -165,7 +165,7 @@ TCPY_FUNCTION(find_into,
         !TCPY_RUN(call, tc_surf_extract_into(call->ctx, images.batch, masks.batch, &options,
                                              (size_t)capacity, keypoints.data, descriptors.data,
                                              counts.data)))
-        return NULL;
+        return nullptr;
     Py_RETURN_NONE;
 }
 
@@ -175,10 +175,10 @@ TCPY_FUNCTION(value_range, "(image, layout=None, device=None)", "tercel.Surf.ran
     tc_range range;
     if (!tcpy_read_images(call, 0, &images) ||
         !TCPY_RUN(call, tc_surf_range(call->ctx, images.batch, &range)))
-        return NULL;
+        return nullptr;
     return Py_BuildValue("dd", (double)range.low, (double)range.high);
 }
 
 static PyMethodDef functions[] = {
     TCPY_ENTRY(find), TCPY_ENTRY(describe), TCPY_ENTRY(find_into), TCPY_ENTRY(value_range), {0}};
-const tcpy_part tcpy_surf_part = {functions, NULL};
+const tcpy_part tcpy_surf_part = {functions, nullptr};

@@ -16,7 +16,7 @@ tc_status tc_cuda_failure(int result, const char *function)
 {
     if (result == TC_CUDA_ERROR_OUT_OF_MEMORY)
         return TC_FAIL(TC_ERR_MEMORY, "out of device memory in %s", function);
-    const char *text = NULL;
+    const char *text = nullptr;
     tc_cu.cuGetErrorString(result, &text);
     return TC_FAIL(TC_ERR_DEVICE, "%s failed: %s (CUDA error %d)", function,
                    text ? text : "unknown error", result);

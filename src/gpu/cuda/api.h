@@ -39,7 +39,7 @@ enum {
 
 typedef struct tc_CUlaunchAttribute {
     int id;
-    _Alignas(8) int value[16];
+    alignas(8) int value[16];
 } tc_CUlaunchAttribute;
 
 typedef struct tc_CUlaunchConfig {
@@ -119,7 +119,7 @@ extern tc_cuda_api tc_cu;
 
 tc_status tc_cuda_load_api(void);
 
-__attribute__((cold)) tc_status tc_cuda_failure(int result, const char *function);
+[[gnu::cold]] tc_status tc_cuda_failure(int result, const char *function);
 
 static inline tc_status tc_cuda_status(int result, const char *function)
 {

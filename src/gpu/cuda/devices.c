@@ -7,8 +7,8 @@
 #include "gpu/tuning.h"
 
 /* What the kernels' compiler, nvcc 13.0, needs. */
-#define OLDEST_DRIVER 13000
-#define OLDEST_CAPABILITY 75
+constexpr int OLDEST_DRIVER = 13000;
+constexpr int OLDEST_CAPABILITY = 75;
 
 static struct {
     tc_status status;
@@ -58,7 +58,7 @@ static tc_status find_devices(void)
     tc_status fitness = TC_ERR_DEVICE;
     for (int i = 0; i < cuda.count; i++) {
         cuda.devices[i].index = i;
-        pthread_mutex_init(&cuda.devices[i].mutex, NULL);
+        pthread_mutex_init(&cuda.devices[i].mutex, nullptr);
         TC_TRY(TC_CU(cuDeviceGet, &cuda.devices[i].handle, i));
         if (fitness != TC_OK)
             fitness = tc_cuda_check_fitness(i);
@@ -100,7 +100,7 @@ tc_status tc_cuda_describe(int index, tc_device_info *info)
 /* Launches must suit the code that the driver picks, which may be for an older card than this. */
 static tc_status find_compiled_level(const tc_cuda_device *device, int *ptx)
 {
-    void *module = NULL, *kernel = NULL;
+    void *module = nullptr, *kernel = nullptr;
     TC_TRY(TC_CU(cuCtxPushCurrent, device->context));
     tc_status status = TC_CU(cuModuleLoadData, &module, tc_gather_program.variants->cuda_image);
     if (status == TC_OK)
@@ -109,7 +109,7 @@ static tc_status find_compiled_level(const tc_cuda_device *device, int *ptx)
         status = TC_CU(cuFuncGetAttribute, ptx, TC_CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel);
     if (module)
         tc_cu.cuModuleUnload(module);
-    void *popped = NULL;
+    void *popped = nullptr;
     tc_cu.cuCtxPopCurrent(&popped);
     return status;
 }

@@ -4,12 +4,12 @@
 #include "core/host_memory.h"
 #include "gpu/cuda/queue.h"
 
-#define EARLY_START_PTX 90
+constexpr int EARLY_START_PTX = 90;
 
 /* Whatever context the caller had is current again after pop_context. */
 static tc_status push_context(tc_cuda_queue *queue)
 {
-    void *current = NULL;
+    void *current = nullptr;
     TC_TRY(TC_CU(cuCtxGetCurrent, &current));
     if (current == queue->device->context)
         return TC_OK;
@@ -20,7 +20,7 @@ static tc_status push_context(tc_cuda_queue *queue)
 
 static void pop_context(tc_cuda_queue *queue)
 {
-    void *popped = NULL;
+    void *popped = nullptr;
     if (queue->pushed_context)
         tc_cu.cuCtxPopCurrent(&popped);
     queue->pushed_context = false;
@@ -48,7 +48,7 @@ static void close_queue(void *state)
 
 static tc_status open_queue(int index, void **state, tc_gpu_traits *traits)
 {
-    tc_cuda_device *device = NULL;
+    tc_cuda_device *device = nullptr;
     TC_TRY(tc_cuda_ready_device(index, &device));
     tc_cuda_queue *queue = tc_host_allocate_zeroed(1, sizeof *queue);
     if (!queue)
@@ -172,10 +172,9 @@ static void leave(void *state)
     pop_context(queue);
 }
 
-static tc_status load(void *state, const tc_program *program, const tc_variant *variant,
-                      void **module)
+static tc_status load([[maybe_unused]] void *state, [[maybe_unused]] const tc_program *program,
+                      const tc_variant *variant, void **module)
 {
-    (void)state, (void)program;
     return TC_CU(cuModuleLoadData, module, variant->cuda_image);
 }
 
@@ -189,9 +188,9 @@ static tc_status find_kernel(void *state, void *module, const char *name, void *
                  queue->device->traits.max_dynamic_shared - declared);
 }
 
-static void forget_kernel(void *kernel)
+static void forget_kernel([[maybe_unused]] void *kernel)
 {
-    (void)kernel; /* it belongs to its module */
+    /* It belongs to its module. */
 }
 
 static tc_status launch_kernel(void *state, void *kernel, const tc_launch *launch,
@@ -214,7 +213,7 @@ static tc_status launch_kernel(void *state, void *kernel, const tc_launch *launc
         .attrs = &early,
         .numAttrs = launch->starts_early && queue->device->traits.ptx >= EARLY_START_PTX,
     };
-    return TC_CU(cuLaunchKernelEx, &config, kernel, values, NULL);
+    return TC_CU(cuLaunchKernelEx, &config, kernel, values, nullptr);
 }
 
 static tc_status put_mark(void *state, int mark)

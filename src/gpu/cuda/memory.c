@@ -6,7 +6,7 @@
 
 /* The pool keeps up to this share of the card for reuse, since mapping memory takes milliseconds.
  */
-#define POOL_SHARE_DIVISOR 32
+constexpr int POOL_SHARE_DIVISOR = 32;
 
 /* Memory that a graph refers to. A graph's destructor may not call the driver, so it only hands
  * the memory to the device's list of orphans. */
@@ -31,7 +31,7 @@ static void orphan(void *argument)
 
 static void free_orphans(tc_cuda_device *device)
 {
-    tc_graph_memory *memory = atomic_exchange(&device->orphans, NULL);
+    tc_graph_memory *memory = atomic_exchange(&device->orphans, nullptr);
     while (memory) {
         tc_graph_memory *next = memory->next;
         tc_cu.cuMemFree(memory->address);
@@ -43,13 +43,13 @@ static void free_orphans(tc_cuda_device *device)
 static tc_status give_to_graph(const tc_cuda_queue *queue, tc_cu_address address)
 {
     int capture_status = 0;
-    void *graph = NULL, *owner = NULL;
-    TC_TRY(TC_CU(cuStreamGetCaptureInfo, queue->stream, &capture_status, NULL, &graph, NULL, NULL,
-                 NULL));
+    void *graph = nullptr, *owner = nullptr;
+    TC_TRY(TC_CU(cuStreamGetCaptureInfo, queue->stream, &capture_status, nullptr, &graph, nullptr,
+                 nullptr, nullptr));
     tc_graph_memory *memory = tc_host_allocate(1, sizeof *memory);
     if (!memory)
         return TC_ERR_MEMORY;
-    *memory = (tc_graph_memory){NULL, queue->device, address};
+    *memory = (tc_graph_memory){nullptr, queue->device, address};
     const tc_status status =
         TC_CU(cuUserObjectCreate, &owner, memory, orphan, 1, TC_CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     if (status != TC_OK) {
@@ -67,7 +67,7 @@ static tc_status create_pool(tc_cuda_device *device)
         .location = {TC_CU_MEM_LOCATION_TYPE_DEVICE, device->index},
     };
     size_t total_bytes = 0;
-    void *pool = NULL;
+    void *pool = nullptr;
     TC_TRY(TC_CU(cuDeviceTotalMem, &total_bytes, device->handle));
     TC_TRY(TC_CU(cuMemPoolCreate, &pool, &properties));
     device->pool = pool;
@@ -102,7 +102,7 @@ tc_status tc_cuda_allocate(void *state, tc_memory_kind kind, size_t bytes, tc_bl
 {
     tc_cuda_queue *queue = state;
     if (kind == TC_PINNED_MEMORY || kind == TC_OUTBOX_MEMORY) {
-        void *host = NULL;
+        void *host = nullptr;
         TC_TRY(TC_CU(cuMemHostAlloc, &host, bytes, TC_CU_MEMHOSTALLOC_DEVICEMAP));
         *block = (tc_block){host, host, bytes};
         return TC_OK;
@@ -117,7 +117,7 @@ tc_status tc_cuda_allocate(void *state, tc_memory_kind kind, size_t bytes, tc_bl
         return TC_FAIL(status, "out of device memory: %zu bytes were needed", bytes);
     TC_TRY(status);
     *block =
-        (tc_block){(void *)(uintptr_t)address, NULL, bytes}; // NOLINT(performance-no-int-to-ptr)
+        (tc_block){(void *)(uintptr_t)address, nullptr, bytes}; // NOLINT(performance-no-int-to-ptr)
     return TC_OK;
 }
 
@@ -146,9 +146,9 @@ tc_status tc_cuda_preset(void *state, tc_block block, const void *data)
     return TC_CU(cuStreamSynchronize, queue->side_stream);
 }
 
-tc_status tc_cuda_check(void *state, tc_buffer buffer, size_t bytes)
+/* The size goes unchecked: allocators built on virtual memory join several allocations into one. */
+tc_status tc_cuda_check(void *state, tc_buffer buffer, [[maybe_unused]] size_t bytes)
 {
-    (void)bytes; /* allocators built on virtual memory join several allocations into one array */
     const tc_cuda_queue *queue = state;
     int which[] = {TC_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, TC_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                    TC_CU_POINTER_ATTRIBUTE_IS_MANAGED};

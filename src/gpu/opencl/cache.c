@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -14,7 +13,7 @@
 #include "core/host_memory.h"
 #include "core/system.h"
 
-#define NAME_BYTES 64
+constexpr int NAME_BYTES = 64;
 
 /* An entry is this checksum, then the data. */
 static uint64_t checksum(uint64_t key, const void *data, size_t bytes)
@@ -67,14 +66,14 @@ static void *read_entry(int file, uint64_t key, size_t *bytes)
     struct stat status;
     if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
         status.st_size <= (off_t)sizeof stored)
-        return NULL;
+        return nullptr;
     *bytes = (size_t)status.st_size - sizeof stored;
     void *data = tc_host_allocate(*bytes, 1);
     const struct iovec parts[] = {{&stored, sizeof stored}, {data, *bytes}};
     if (data && readv(file, parts, 2) == status.st_size && stored == checksum(key, data, *bytes))
         return data;
     free(data);
-    return NULL;
+    return nullptr;
 }
 
 void *tc_cache_read(int folder, uint64_t key, size_t *bytes)
@@ -83,7 +82,7 @@ void *tc_cache_read(int folder, uint64_t key, size_t *bytes)
     name_entry(name, key);
     const int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (file < 0)
-        return NULL;
+        return nullptr;
     void *data = read_entry(file, key, bytes);
     close(file);
     return data;

@@ -9,7 +9,7 @@
 /* The cache's folder as a descriptor to close(); or -1 if it is off, or others could write it. */
 int tc_cache_open(void);
 
-/* An entry's bytes, to free(); or NULL if it is absent or damaged. */
+/* An entry's bytes, to free(); or nullptr if it is absent or damaged. */
 void *tc_cache_read(int folder, uint64_t key, size_t *bytes);
 
 /* The entry appears whole or not at all, even if other processes write it at the same time. */

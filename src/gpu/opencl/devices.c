@@ -8,17 +8,17 @@
 #include "gpu/tuning.h"
 
 /* What every kernel fits in, and the most that any asks for. */
-#define LEAST_GROUP 256
-#define MOST_GROUP 1024
-#define LEAST_SHARED 32768
-#define MOST_SHARED 49152
+constexpr int LEAST_GROUP = 256;
+constexpr int MOST_GROUP = 1024;
+constexpr int LEAST_SHARED = 32768;
+constexpr int MOST_SHARED = 49152;
 /* NVIDIA's compiler keeps a few bytes of shared memory for itself. */
-#define NVIDIA_RESERVED_SHARED 16
-#define MOST_AXES 8
+constexpr int NVIDIA_RESERVED_SHARED = 16;
+constexpr int MOST_AXES = 8;
 
-#define VENDOR_AMD 0x1002
-#define VENDOR_NVIDIA 0x10de
-#define VENDOR_INTEL 0x8086
+constexpr int VENDOR_AMD = 0x1002;
+constexpr int VENDOR_NVIDIA = 0x10de;
+constexpr int VENDOR_INTEL = 0x8086;
 
 static struct {
     tc_status status;
@@ -32,14 +32,14 @@ static struct {
 static uint64_t query_number(void *id, unsigned which)
 {
     uint64_t value = 0; /* little-endian, like every supported host */
-    return tc_cl.clGetDeviceInfo(id, which, sizeof value, &value, NULL) == 0 ? value : 0;
+    return tc_cl.clGetDeviceInfo(id, which, sizeof value, &value, nullptr) == 0 ? value : 0;
 }
 
 /* Groups are one-dimensional, and a device may limit that axis further. */
 static uint64_t query_group_limit(void *id)
 {
     size_t along[MOST_AXES] = {SIZE_MAX};
-    tc_cl.clGetDeviceInfo(id, TC_CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof along, along, NULL);
+    tc_cl.clGetDeviceInfo(id, TC_CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof along, along, nullptr);
     const uint64_t in_all = query_number(id, TC_CL_DEVICE_MAX_WORK_GROUP_SIZE);
     return TC_MIN(in_all, along[0]);
 }
@@ -48,10 +48,10 @@ static uint64_t query_group_limit(void *id)
 static tc_status query_text(void *id, unsigned which, char **text)
 {
     size_t bytes = 0;
-    TC_TRY(TC_CL(clGetDeviceInfo, id, which, 0, NULL, &bytes));
+    TC_TRY(TC_CL(clGetDeviceInfo, id, which, 0, nullptr, &bytes));
     if (!(*text = tc_host_allocate_zeroed(bytes + 1, 1)))
         return TC_ERR_MEMORY;
-    return TC_CL(clGetDeviceInfo, id, which, bytes, *text, NULL);
+    return TC_CL(clGetDeviceInfo, id, which, bytes, *text, nullptr);
 }
 
 /* TERCEL_OPENCL_DISABLE lets tests stand in for lesser hardware. */
@@ -130,7 +130,7 @@ static const char *find_lack(const tc_opencl_device *device, const char *version
         return "64-bit integers";
     if (device->traits.max_group < LEAST_GROUP)
         return "groups of 256 threads";
-    return device->traits.max_shared < LEAST_SHARED ? "32 KB of local memory" : NULL;
+    return device->traits.max_shared < LEAST_SHARED ? "32 KB of local memory" : nullptr;
 }
 
 static tc_status inspect(tc_opencl_device *device)
@@ -139,7 +139,7 @@ static tc_status inspect(tc_opencl_device *device)
     static const unsigned queries[TEXTS] = {TC_CL_DEVICE_NAME, TC_CL_DEVICE_VERSION,
                                             TC_CL_DEVICE_PROFILE, TC_CL_DRIVER_VERSION,
                                             TC_CL_DEVICE_EXTENSIONS};
-    char *text[TEXTS] = {0};
+    char *text[TEXTS] = {};
     tc_status status = TC_OK;
     for (int i = 0; i < TEXTS && status == TC_OK; i++)
         status = query_text(device->id, queries[i], &text[i]);
@@ -184,10 +184,10 @@ static void add_platform(void *platform)
     const uint64_t types =
         TC_CL_DEVICE_TYPE_GPU | TC_CL_DEVICE_TYPE_CPU | TC_CL_DEVICE_TYPE_ACCELERATOR;
     unsigned count = 0;
-    if (tc_cl.clGetDeviceIDs(platform, types, 0, NULL, &count) != 0)
+    if (tc_cl.clGetDeviceIDs(platform, types, 0, nullptr, &count) != 0)
         return;
     void **ids = tc_host_allocate(count, sizeof *ids);
-    if (ids && tc_cl.clGetDeviceIDs(platform, types, count, ids, NULL) == 0)
+    if (ids && tc_cl.clGetDeviceIDs(platform, types, count, ids, nullptr) == 0)
         for (unsigned i = 0; i < count; i++)
             add_device(platform, ids[i]);
     free(ids);
@@ -197,12 +197,12 @@ static tc_status find_devices(void)
 {
     TC_TRY(tc_opencl_load_api());
     unsigned count = 0;
-    if (tc_cl.clGetPlatformIDs(0, NULL, &count) != 0 || count == 0)
+    if (tc_cl.clGetPlatformIDs(0, nullptr, &count) != 0 || count == 0)
         return TC_FAIL(TC_ERR_DEVICE, "no driver (the OpenCL loader finds no platform)");
     void **platforms = tc_host_allocate(count, sizeof *platforms);
     if (!platforms)
         return TC_ERR_MEMORY;
-    if (tc_cl.clGetPlatformIDs(count, platforms, NULL) == 0)
+    if (tc_cl.clGetPlatformIDs(count, platforms, nullptr) == 0)
         for (unsigned i = 0; i < count; i++)
             add_platform(platforms[i]);
     free(platforms);
@@ -244,7 +244,8 @@ tc_status tc_opencl_check_fitness(int index)
 static tc_status create_context(tc_opencl_device *device)
 {
     const intptr_t properties[] = {TC_CL_CONTEXT_PLATFORM, (intptr_t)device->platform, 0};
-    return TC_CL_CREATE(device->context, clCreateContext, properties, 1, &device->id, NULL, NULL);
+    return TC_CL_CREATE(device->context, clCreateContext, properties, 1, &device->id, nullptr,
+                        nullptr);
 }
 
 tc_status tc_opencl_ready_device(int index, const tc_opencl_device **out)

@@ -11,7 +11,7 @@ typedef struct tc_opencl_device {
     tc_device_info info;
     tc_gpu_traits traits;
     bool divides_exactly; /* whether division and square roots can be rounded as on the CPU */
-    const char *lacks;    /* something that the kernels need, or NULL */
+    const char *lacks;    /* something that the kernels need, or nullptr */
     bool locates_buffers; /* whether it has cl_nv_create_buffer */
 } tc_opencl_device;
 

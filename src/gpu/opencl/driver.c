@@ -7,9 +7,9 @@
 
 static tc_status open_queue(int index, void **state, tc_gpu_traits *traits)
 {
-    const tc_opencl_device *device = NULL;
+    const tc_opencl_device *device = nullptr;
     TC_TRY(tc_opencl_ready_device(index, &device));
-    void *commands = NULL;
+    void *commands = nullptr;
     TC_TRY(TC_CL_CREATE(commands, clCreateCommandQueue, device->context, device->id, 0));
     tc_opencl_queue *queue = tc_host_allocate(1, sizeof *queue);
     if (!queue) {
@@ -26,7 +26,7 @@ static void drop_mark(tc_opencl_queue *queue, int mark)
 {
     if (queue->marks[mark])
         tc_cl.clReleaseEvent(queue->marks[mark]);
-    queue->marks[mark] = NULL;
+    queue->marks[mark] = nullptr;
 }
 
 static void close_queue(void *state)
@@ -42,12 +42,12 @@ static void close_queue(void *state)
 
 static tc_status check_callers_queue(const tc_opencl_queue *queue, void *commands)
 {
-    void *context = NULL;
+    void *context = nullptr;
     uint64_t properties = 0;
     TC_TRY(TC_CL(clGetCommandQueueInfo, commands, TC_CL_QUEUE_CONTEXT, sizeof context, &context,
-                 NULL));
+                 nullptr));
     TC_TRY(TC_CL(clGetCommandQueueInfo, commands, TC_CL_QUEUE_PROPERTIES, sizeof properties,
-                 &properties, NULL));
+                 &properties, nullptr));
     TC_REQUIRE(context == queue->device->context, "stream belongs to another cl_context");
     TC_REQUIRE(!(properties & TC_CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
                "stream is an out-of-order queue");
@@ -56,13 +56,13 @@ static tc_status check_callers_queue(const tc_opencl_queue *queue, void *command
 
 static tc_status order_streams(void *state, void *earlier, void *later)
 {
-    void *marker = NULL;
+    void *marker = nullptr;
     TC_TRY(check_callers_queue(state, earlier));
     TC_TRY(check_callers_queue(state, later));
-    TC_TRY(TC_CL(clEnqueueMarkerWithWaitList, earlier, 0, NULL, &marker));
+    TC_TRY(TC_CL(clEnqueueMarkerWithWaitList, earlier, 0, nullptr, &marker));
     tc_status status = TC_CL(clFlush, earlier);
     if (status == TC_OK)
-        status = TC_CL(clEnqueueBarrierWithWaitList, later, 1, &marker, NULL);
+        status = TC_CL(clEnqueueBarrierWithWaitList, later, 1, &marker, nullptr);
     tc_cl.clReleaseEvent(marker);
     return status;
 }
@@ -82,16 +82,14 @@ static void *get_stream(const void *state)
     return ((const tc_opencl_queue *)state)->commands;
 }
 
-static tc_status enter(void *state, bool *capturing)
+static tc_status enter([[maybe_unused]] void *state, bool *capturing)
 {
-    (void)state;
     *capturing = false;
     return TC_OK;
 }
 
-static void leave(void *state)
+static void leave([[maybe_unused]] void *state)
 {
-    (void)state;
 }
 
 static tc_status load(void *state, const tc_program *program, const tc_variant *variant,
@@ -101,9 +99,9 @@ static tc_status load(void *state, const tc_program *program, const tc_variant *
 }
 
 /* A cl_kernel holds its arguments, so each queue has its own. */
-static tc_status find_kernel(void *state, void *module, const char *name, void **kernel)
+static tc_status find_kernel([[maybe_unused]] void *state, void *module, const char *name,
+                             void **kernel)
 {
-    (void)state;
     return TC_CL_CREATE(*kernel, clCreateKernel, module, name);
 }
 
@@ -120,19 +118,20 @@ static tc_status launch_kernel(void *state, void *kernel, const tc_launch *launc
         TC_TRY(TC_CL(clSetKernelArg, kernel, i, bytes, arguments[i].value));
     }
     if (launch->dynamic_shared_bytes > 0)
-        TC_TRY(TC_CL(clSetKernelArg, kernel, (unsigned)count, launch->dynamic_shared_bytes, NULL));
+        TC_TRY(
+            TC_CL(clSetKernelArg, kernel, (unsigned)count, launch->dynamic_shared_bytes, nullptr));
     const size_t group[] = {(size_t)launch->threads, 1, 1};
     const size_t threads[] = {(size_t)launch->groups[0] * group[0], (size_t)launch->groups[1],
                               (size_t)launch->groups[2]};
     return TC_CL(clEnqueueNDRangeKernel, ((const tc_opencl_queue *)state)->commands, kernel, 3,
-                 NULL, threads, group, 0, NULL, NULL);
+                 nullptr, threads, group, 0, nullptr, nullptr);
 }
 
 static tc_status put_mark(void *state, int mark)
 {
     tc_opencl_queue *queue = state;
     drop_mark(queue, mark);
-    TC_TRY(TC_CL(clEnqueueMarkerWithWaitList, queue->commands, 0, NULL, &queue->marks[mark]));
+    TC_TRY(TC_CL(clEnqueueMarkerWithWaitList, queue->commands, 0, nullptr, &queue->marks[mark]));
     return TC_CL(clFlush, queue->commands);
 }
 

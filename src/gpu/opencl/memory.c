@@ -2,14 +2,14 @@
 #include "gpu/opencl/queue.h"
 
 /* No spare is larger than this share of the device. */
-#define SPARE_SHARE_DIVISOR 128
+constexpr int SPARE_SHARE_DIVISOR = 128;
 
 static bool take_spare(tc_opencl_queue *queue, size_t bytes, tc_block *block)
 {
     for (int i = 0; i < TC_OPENCL_SPARES; i++) {
         if (queue->spares[i].handle && queue->spares[i].bytes == bytes) {
             *block = queue->spares[i];
-            queue->spares[i] = (tc_block){0};
+            queue->spares[i] = (tc_block){};
             return true;
         }
     }
@@ -39,16 +39,17 @@ static tc_status create_buffer(const tc_opencl_device *device, tc_memory_kind ki
     tc_clCreateBufferNV *create_located =
         kind == TC_OUTBOX_MEMORY && device->locates_buffers
             ? tc_cl.clGetExtensionFunctionAddressForPlatform(device->platform, "clCreateBufferNV")
-            : NULL;
+            : nullptr;
     if (create_located) {
         int error = 0;
         block->handle = create_located(device->context, TC_CL_MEM_READ_WRITE,
-                                       TC_CL_MEM_LOCATION_HOST_NV, block->bytes, NULL, &error);
+                                       TC_CL_MEM_LOCATION_HOST_NV, block->bytes, nullptr, &error);
         return tc_opencl_status(error, "clCreateBufferNV");
     }
     const bool on_host = kind == TC_PINNED_MEMORY || kind == TC_OUTBOX_MEMORY;
     const uint64_t flags = TC_CL_MEM_READ_WRITE | (on_host ? TC_CL_MEM_ALLOC_HOST_PTR : 0);
-    return TC_CL_CREATE(block->handle, clCreateBuffer, device->context, flags, block->bytes, NULL);
+    return TC_CL_CREATE(block->handle, clCreateBuffer, device->context, flags, block->bytes,
+                        nullptr);
 }
 
 tc_status tc_opencl_allocate(void *state, tc_memory_kind kind, size_t bytes, tc_block *block)
@@ -66,7 +67,7 @@ tc_status tc_opencl_allocate(void *state, tc_memory_kind kind, size_t bytes, tc_
     TC_TRY(status);
     if (kind == TC_PINNED_MEMORY)
         status = TC_CL_CREATE(made.host, clEnqueueMapBuffer, queue->commands, made.handle, true,
-                              TC_CL_MAP_READ | TC_CL_MAP_WRITE, 0, bytes, 0, NULL, NULL);
+                              TC_CL_MAP_READ | TC_CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr);
     if (status == TC_OK)
         *block = made;
     else
@@ -84,29 +85,30 @@ tc_status tc_opencl_release(void *state, tc_memory_kind kind, tc_block block)
     if (!block.handle)
         return TC_OK;
     if (kind == TC_PINNED_MEMORY)
-        tc_cl.clEnqueueUnmapMemObject(queue->commands, block.handle, block.host, 0, NULL, NULL);
+        tc_cl.clEnqueueUnmapMemObject(queue->commands, block.handle, block.host, 0, nullptr,
+                                      nullptr);
     return TC_CL(clReleaseMemObject, block.handle);
 }
 
 tc_status tc_opencl_check(void *state, tc_buffer buffer, size_t bytes)
 {
     const tc_opencl_queue *queue = state;
-    void *context = NULL;
+    void *context = nullptr;
     size_t size = 0;
-    TC_TRY(
-        TC_CL(clGetMemObjectInfo, buffer.data, TC_CL_MEM_CONTEXT, sizeof context, &context, NULL));
+    TC_TRY(TC_CL(clGetMemObjectInfo, buffer.data, TC_CL_MEM_CONTEXT, sizeof context, &context,
+                 nullptr));
     TC_REQUIRE(context == queue->device->context,
                "a cl_mem said to be on opencl:%d belongs to another cl_context",
                buffer.device.index);
-    TC_TRY(TC_CL(clGetMemObjectInfo, buffer.data, TC_CL_MEM_SIZE, sizeof size, &size, NULL));
+    TC_TRY(TC_CL(clGetMemObjectInfo, buffer.data, TC_CL_MEM_SIZE, sizeof size, &size, nullptr));
     TC_REQUIRE(buffer.offset >= 0 && bytes <= size && (size_t)buffer.offset <= size - bytes,
                "%zu bytes at offset %lld leave their cl_mem of %zu bytes", bytes,
                (long long)buffer.offset, size);
     if (queue->device->info.is_gpu)
         return TC_OK;
     /* A CPU runs its kernels on the very memory that CL_MEM_USE_HOST_PTR names. */
-    void *host = NULL;
-    TC_TRY(TC_CL(clGetMemObjectInfo, buffer.data, TC_CL_MEM_HOST_PTR, sizeof host, &host, NULL));
+    void *host = nullptr;
+    TC_TRY(TC_CL(clGetMemObjectInfo, buffer.data, TC_CL_MEM_HOST_PTR, sizeof host, &host, nullptr));
     TC_REQUIRE((uintptr_t)host % TC_BASE_ALIGNMENT == 0,
                "a cl_mem wraps host memory that is not aligned to %d bytes", TC_BASE_ALIGNMENT);
     return TC_OK;
@@ -117,29 +119,29 @@ tc_status tc_opencl_copy(void *state, tc_buffer src, tc_buffer dst, size_t bytes
     void *commands = ((const tc_opencl_queue *)state)->commands;
     if (tc_on_host(src))
         return TC_CL(clEnqueueWriteBuffer, commands, dst.data, false, (size_t)dst.offset, bytes,
-                     tc_host_pointer(src), 0, NULL, NULL);
+                     tc_host_pointer(src), 0, nullptr, nullptr);
     if (tc_on_host(dst))
         return TC_CL(clEnqueueReadBuffer, commands, src.data, false, (size_t)src.offset, bytes,
-                     tc_host_pointer(dst), 0, NULL, NULL);
+                     tc_host_pointer(dst), 0, nullptr, nullptr);
     return TC_CL(clEnqueueCopyBuffer, commands, src.data, dst.data, (size_t)src.offset,
-                 (size_t)dst.offset, bytes, 0, NULL, NULL);
+                 (size_t)dst.offset, bytes, 0, nullptr, nullptr);
 }
 
 tc_status tc_opencl_zero(void *state, tc_buffer buffer, size_t bytes)
 {
     static const tc_u32 pattern = 0;
     return TC_CL(clEnqueueFillBuffer, ((const tc_opencl_queue *)state)->commands, buffer.data,
-                 &pattern, sizeof pattern, (size_t)buffer.offset, bytes, 0, NULL, NULL);
+                 &pattern, sizeof pattern, (size_t)buffer.offset, bytes, 0, nullptr, nullptr);
 }
 
 tc_status tc_opencl_map(void *state, tc_block block, size_t bytes, void **contents)
 {
     return TC_CL_CREATE(*contents, clEnqueueMapBuffer, ((const tc_opencl_queue *)state)->commands,
-                        block.handle, true, TC_CL_MAP_READ, 0, bytes, 0, NULL, NULL);
+                        block.handle, true, TC_CL_MAP_READ, 0, bytes, 0, nullptr, nullptr);
 }
 
 tc_status tc_opencl_unmap(void *state, tc_block block, void *contents)
 {
     return TC_CL(clEnqueueUnmapMemObject, ((const tc_opencl_queue *)state)->commands, block.handle,
-                 contents, 0, NULL, NULL);
+                 contents, 0, nullptr, nullptr);
 }

@@ -8,7 +8,7 @@
 #include "core/host_memory.h"
 #include "gpu/opencl/cache.h"
 
-#define OPTION_BYTES 1024
+constexpr int OPTION_BYTES = 1024;
 
 static void write_options(const tc_opencl_device *device, const char *variant, char *options)
 {
@@ -35,24 +35,25 @@ static void *build_from_cache(const tc_opencl_device *device, int folder, uint64
     size_t bytes = 0;
     unsigned char *binary = tc_cache_read(folder, key, &bytes);
     if (!binary)
-        return NULL;
-    void *built = tc_cl.clCreateProgramWithBinary(device->context, 1, &device->id, &bytes,
-                                                  (const unsigned char **)&binary, NULL, NULL);
+        return nullptr;
+    void *built = tc_cl.clCreateProgramWithBinary(
+        device->context, 1, &device->id, &bytes, (const unsigned char **)&binary, nullptr, nullptr);
     free(binary);
-    if (!built || tc_cl.clBuildProgram(built, 1, &device->id, options, NULL, NULL) == 0)
+    if (!built || tc_cl.clBuildProgram(built, 1, &device->id, options, nullptr, nullptr) == 0)
         return built;
     tc_cl.clReleaseProgram(built);
-    return NULL;
+    return nullptr;
 }
 
 static void add_to_cache(void *built, int folder, uint64_t key)
 {
     size_t bytes = 0;
-    if (tc_cl.clGetProgramInfo(built, TC_CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL) != 0)
+    if (tc_cl.clGetProgramInfo(built, TC_CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, nullptr) !=
+        0)
         return;
-    void *binary = bytes > 0 ? tc_host_allocate(bytes, 1) : NULL;
+    void *binary = bytes > 0 ? tc_host_allocate(bytes, 1) : nullptr;
     if (binary &&
-        tc_cl.clGetProgramInfo(built, TC_CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == 0)
+        tc_cl.clGetProgramInfo(built, TC_CL_PROGRAM_BINARIES, sizeof binary, &binary, nullptr) == 0)
         tc_cache_write(folder, key, binary, bytes);
     free(binary);
 }
@@ -60,11 +61,11 @@ static void add_to_cache(void *built, int folder, uint64_t key)
 static void add_log_to_message(const tc_opencl_device *device, void *built, const char *name)
 {
     size_t bytes = 0;
-    tc_cl.clGetProgramBuildInfo(built, device->id, TC_CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
+    tc_cl.clGetProgramBuildInfo(built, device->id, TC_CL_PROGRAM_BUILD_LOG, 0, nullptr, &bytes);
     char *log = tc_host_allocate_zeroed(bytes + 1, 1);
     if (!log)
         return;
-    tc_cl.clGetProgramBuildInfo(built, device->id, TC_CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    tc_cl.clGetProgramBuildInfo(built, device->id, TC_CL_PROGRAM_BUILD_LOG, bytes, log, nullptr);
     tc_set_error_message("%s for the %s kernels: %s", tc_error_message(), name, log);
     free(log);
 }
@@ -73,8 +74,9 @@ static tc_status build_from_source(const tc_opencl_device *device, const tc_prog
                                    const char *options, void **built)
 {
     const char *source = program->source;
-    TC_TRY(TC_CL_CREATE(*built, clCreateProgramWithSource, device->context, 1, &source, NULL));
-    const tc_status status = TC_CL(clBuildProgram, *built, 1, &device->id, options, NULL, NULL);
+    TC_TRY(TC_CL_CREATE(*built, clCreateProgramWithSource, device->context, 1, &source, nullptr));
+    const tc_status status =
+        TC_CL(clBuildProgram, *built, 1, &device->id, options, nullptr, nullptr);
     if (status != TC_OK) {
         add_log_to_message(device, *built, program->name);
         tc_cl.clReleaseProgram(*built);

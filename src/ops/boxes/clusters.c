@@ -3,10 +3,10 @@
 
 /* A cluster of fewer boxes gives way to any that contains it; others only to a more numerous one.
  */
-#define STURDY_CLUSTER 3
+constexpr int STURDY_CLUSTER = 3;
 
 /* Boxes that are much alike share a search, since most of theirs would find nothing new. */
-#define MOST_SEEKERS 32
+constexpr int MOST_SEEKERS = 32;
 
 typedef struct seekers {
     tc_rectangle each[MOST_SEEKERS];
@@ -79,7 +79,7 @@ static size_t flood(const tc_box_tree *tree, double eps, size_t first, uint32_t 
 {
     seekers query;
     query.eps = eps;
-    query.bounds = (tc_box_node){0};
+    query.bounds = (tc_box_node){};
     add_seeker(&query, &tree->rectangles[first]);
     size_t count = tc_search_box_tree(tree, is_sought, &query, true, members);
     for (size_t next = count > 1 ? 0 : count; next < count;) {
@@ -124,7 +124,7 @@ static tc_status find_clusters(tc_cpu *cpu, const tc_grouping *grouping, tc_box 
                                size_t *count, uint32_t *sizes)
 {
     tc_box_tree tree;
-    uint32_t *members = NULL;
+    uint32_t *members = nullptr;
     TC_TRY(tc_index_boxes(cpu, boxes, *count, &tree, &members));
     bool *seen = tc_box_scratch(cpu, *count, sizeof *seen);
     if (!seen)
@@ -151,7 +151,7 @@ static tc_status drop_contained(tc_cpu *cpu, double eps, tc_box *boxes, size_t *
                                 uint32_t *sizes)
 {
     tc_box_tree tree;
-    uint32_t *dropped = NULL;
+    uint32_t *dropped = nullptr;
     TC_TRY(tc_index_boxes(cpu, boxes, *count, &tree, &dropped));
     size_t dropped_count = 0;
     for (size_t outer = 0; outer < *count; outer++) {

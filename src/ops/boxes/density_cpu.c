@@ -11,9 +11,8 @@ typedef struct probe {
 } probe;
 
 static inline bool may_reach(const void *query, const tc_rectangle *low, const tc_rectangle *high,
-                             size_t index)
+                             [[maybe_unused]] size_t index)
 {
-    (void)index;
     const probe *q = query;
     const double across = tc_gap(q->at.x, low->x, high->x) * high->height;
     const double down = tc_gap(q->at.y, low->y, high->y) * high->width;
@@ -45,14 +44,14 @@ TC_INLINE tc_vf64 gaussians(const tc_density_leaf *leaf, int i, const probe *fro
     const tc_vf64 y = (from->at.y - tc_vload_f64(leaf->y + i)) * tc_vload_f64(leaf->per_height + i);
     const tc_vf64 z = (from->at.z - tc_vload_f64(leaf->z + i)) * (1 / TC_BANDWIDTH_Z);
     const tc_vf64 squares = x * x + y * y + z * z;
-    return tc_vselect_f64(squares < from->reach, exponential(-0.5 * squares), (tc_vf64){0});
+    return tc_vselect_f64(squares < from->reach, exponential(-0.5 * squares), (tc_vf64){});
 }
 
 static tc_weighted_point step(const tc_density *density, tc_weighted_point from)
 {
     enum { VECTORS = TC_BOX_LEAF_SIZE / TC_LANES_64 };
     const probe query = {from, density->reach};
-    tc_vf64 sums[TC_STEP_SUMS][VECTORS] = {0};
+    tc_vf64 sums[TC_STEP_SUMS][VECTORS] = {};
     for (size_t node = 0; (node = tc_next_box_leaf(&density->tree, node, may_reach, &query));) {
         const tc_density_leaf *leaf = &density->leaves[node - density->tree.leaves];
         TC_UNROLL
@@ -63,7 +62,7 @@ static tc_weighted_point step(const tc_density *density, tc_weighted_point from)
                 sums[k][v] += shares * tc_vload_f64(leaf->peaks[k] + (ptrdiff_t)v * TC_LANES_64);
         }
     }
-    double totals[TC_STEP_SUMS] = {0};
+    double totals[TC_STEP_SUMS] = {};
     for (int k = 0; k < TC_STEP_SUMS; k++)
         for (int i = 0; i < TC_BOX_LEAF_SIZE; i++)
             totals[k] += sums[k][i / TC_LANES_64][i % TC_LANES_64];

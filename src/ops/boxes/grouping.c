@@ -72,5 +72,5 @@ tc_status tc_group_boxes(tc_context *ctx, const tc_grouping *grouping, tc_box *b
     TC_TRY(check_boxes(boxes, *count));
     tc_call call;
     TC_TRY(TC_CALL_BEGIN(&call, ctx, TC_DATA_JOB, (tc_device){TC_CPU, 0}));
-    return tc_call_end(&call, tc_group(call.cpu, &chosen, NULL, boxes, count));
+    return tc_call_end(&call, tc_group(call.cpu, &chosen, nullptr, boxes, count));
 }

@@ -3,19 +3,19 @@
 #include "ops/boxes/density.h"
 #include "ops/boxes/grouping.h"
 
-#define BANDWIDTH_X 8
-#define BANDWIDTH_Y 16
-#define MAX_STEPS 101
-#define SETTLED 1e-5 /* a squared distance, in bandwidths, as are the reaches */
+constexpr int BANDWIDTH_X = 8;
+constexpr int BANDWIDTH_Y = 16;
+constexpr int MAX_STEPS = 101;
+constexpr double SETTLED = 1e-5; /* a squared distance, in bandwidths, as are the reaches */
 
 /* The work grows with the square of the hits' density. Past this many hits, those that share a
  * cell of one bandwidth are pooled, and the kernel is cut shorter. */
-#define MOST_EXACT_HITS 4096
-#define EXACT_REACH 60 /* where the kernel is 1e-13 */
-#define POOLED_REACH 16
-#define CELL_BITS 28
+constexpr int MOST_EXACT_HITS = 4096;
+constexpr int EXACT_REACH = 60; /* where the kernel is 1e-13 */
+constexpr int POOLED_REACH = 16;
+constexpr int CELL_BITS = 28;
 
-#define POINTS_PER_THREAD 16
+constexpr int POINTS_PER_THREAD = 16;
 
 typedef tc_weighted_point point;
 
@@ -67,9 +67,8 @@ static bool is_lost(point p)
     return !(fabs(p.x) < INT32_MAX && fabs(p.y) < INT32_MAX && fabs(p.z) < log(INT32_MAX));
 }
 
-static void climb(void *argument, size_t index, int worker)
+static void climb(void *argument, size_t index, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const ascent *field = argument;
     point at = field->hits[index];
     for (int steps = 0; steps < MAX_STEPS && !is_lost(at); steps++) {
@@ -148,7 +147,7 @@ static tc_status pool_hits(tc_cpu *cpu, ascent *field)
     tc_sort_by_key(order, order + count, count);
     field->count = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        point sum = {0};
+        point sum = {};
         for (; end < count && order[end].key == order[first].key; end++) {
             const point hit = field->hits[order[end].value];
             sum = (point){sum.x + hit.x, sum.y + hit.y, sum.z + hit.z, sum.weight + hit.weight};

@@ -16,9 +16,8 @@ static double most_shared(double start, double size, double low, double high, do
 }
 
 static bool overlaps(const void *query, const tc_rectangle *low, const tc_rectangle *high,
-                     size_t index)
+                     [[maybe_unused]] size_t index)
 {
-    (void)index;
     const overlapping *q = query;
     const tc_rectangle r = q->with;
     const double shared = most_shared(r.x, r.width, low->x, high->x, high->width) *
@@ -31,7 +30,7 @@ tc_status tc_suppress_boxes(tc_cpu *cpu, double overlap, tc_box *boxes, size_t *
 {
     const size_t total = *count;
     tc_box_tree tree;
-    uint32_t *found = NULL;
+    uint32_t *found = nullptr;
     TC_TRY(tc_index_boxes(cpu, boxes, total, &tree, &found));
     tc_keyed *ranking = tc_box_scratch(cpu, 2 * total, sizeof *ranking);
     tc_box *candidates = tc_box_scratch(cpu, total, sizeof *candidates);

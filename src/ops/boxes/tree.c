@@ -2,9 +2,9 @@
 
 #include "core/sort.h"
 
-#define SCRATCH_GRAIN 1024
-#define SIZE_CLASS_SHIFT 22 /* leaves a float's exponent and one more bit: half octaves */
-#define POSITION_BITS 28
+constexpr int SCRATCH_GRAIN = 1024;
+constexpr int SIZE_CLASS_SHIFT = 22; /* leaves a float's exponent and one more bit: half octaves */
+constexpr int POSITION_BITS = 28;
 
 typedef tc_box_node node;
 

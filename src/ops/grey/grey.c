@@ -5,7 +5,7 @@
 #include "runtime/spread.h"
 
 #define GREY_TYPES (TC_TYPE_BIT(TC_U8) | TC_TYPE_BIT(TC_U16) | TC_TYPE_BIT(TC_F32))
-#define BYTES_PER_BAND 131072
+constexpr int BYTES_PER_BAND = 131072;
 
 typedef struct cpu_work {
     const tc_grey_job *job;
@@ -19,9 +19,8 @@ static int64_t count_bands(const void *argument, size_t image)
     return TC_MIN(src.height, TC_CEIL_DIV(tc_row_bytes(&src) * src.height, BYTES_PER_BAND));
 }
 
-static void convert_band(void *argument, size_t index, int worker)
+static void convert_band(void *argument, size_t index, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const cpu_work *work = argument;
     const tc_part band = tc_spread_part(&work->bands, index);
     const tc_image src = tc_batch_image(work->job->src, (size_t)band.image);

@@ -5,8 +5,8 @@
 #include "ops/grey/grey_math.h"
 
 /* The source is fetched ahead a run at a time, outside the loops that the compiler vectorises. */
-#define RUN_PIXELS INT64_C(64)
-#define LOOKAHEAD_BYTES 8192
+constexpr int64_t RUN_PIXELS = 64;
+constexpr int LOOKAHEAD_BYTES = 8192;
 
 /* tc_grey_of_integers for pixels of bytes, one to a lane. */
 TC_INLINE tc_vs32 grey_of_lanes(tc_vu32 pixels, bool red_first)

@@ -6,8 +6,8 @@
 #include "ops/hog/votes_cpu.h"
 
 /* A row of pixels votes for two rows of a block's cells, which lie in at most two pairs. */
-#define MOST_PAIRS 2
-#define SEAT_SLOTS 2
+constexpr int MOST_PAIRS = 2;
+constexpr int SEAT_SLOTS = 2;
 #define SEATS_PER_TALLY (SLOTS / SEAT_SLOTS)
 
 /* Cells are summed in pieces that hold a column of the usual bins. */
@@ -34,13 +34,13 @@ typedef struct tile_work {
 } tile_work;
 
 typedef struct carver {
-    char *memory; /* NULL when only the size is wanted */
+    char *memory; /* nullptr when only the size is wanted */
     size_t used;
 } carver;
 
 TC_INLINE void *carve(carver *from, size_t bytes)
 {
-    void *piece = from->memory ? from->memory + from->used : NULL;
+    void *piece = from->memory ? from->memory + from->used : nullptr;
     from->used += TC_ROUND_UP(bytes, TC_CACHE_LINE);
     return piece;
 }
@@ -76,7 +76,8 @@ TC_INLINE size_t lay_out(tile_work *work, sampler *rows, size_t row_bytes, void 
     rows->weight_pairs = carve(&from, run_bytes);
     for (int i = 0; i < VALUE_ROWS; i++) {
         float *values = carve(&from, MAX_COLOURS * run_bytes + 2 * (size_t)TC_VECTOR_BYTES);
-        rows->values[i] = values ? values + LANES - 1 : NULL; /* aligns the tile's first column */
+        rows->values[i] =
+            values ? values + LANES - 1 : nullptr; /* aligns the tile's first column */
     }
     work->votes.last_channel_wins = carve(&from, run_bytes);
     work->votes.places = carve(&from, run_bytes);
@@ -100,7 +101,7 @@ static size_t workspace_bytes(const tc_hog_shape *shape, int blocks, size_t row_
     tile_work work;
     sampler rows;
     measure_tile(&work, shape, blocks);
-    return lay_out(&work, &rows, row_bytes, NULL);
+    return lay_out(&work, &rows, row_bytes, nullptr);
 }
 
 TC_INLINE float row_weight(const tile_work *work, int cell, int row)
@@ -150,7 +151,7 @@ TC_INLINE void tally_row(const tile_work *work, int y, int first, int last)
     for (tally *to = work->tallies; to < work->tallies + work->tally_count; to++) {
         if (to->votes)
             add_votes(work->votes, to->column_sums, to->weights);
-        to->weights = (tc_quad){0};
+        to->weights = (tc_quad){};
         to->votes = false;
     }
 }
@@ -242,7 +243,7 @@ TC_INLINE tc_vf32 clipped(const float *values, float scale, float clip)
 TC_INLINE float inverse_norm(const float *values, size_t length, float scale, float clip,
                              float epsilon)
 {
-    tc_vf32 squares = {0};
+    tc_vf32 squares = {};
     for (size_t i = 0; i < length; i += LANES) {
         const tc_vf32 some = clipped(values + i, scale, clip);
         squares = tc_vmad_f32(some, some, squares);

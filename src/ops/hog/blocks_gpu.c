@@ -6,11 +6,11 @@ extern const tc_program tc_hog_usual_blocks_program, tc_hog_gradients_program,
 
 /* Tall tiles repeat less work, but a small job needs short ones, to give each compute unit this
  * many. */
-#define TILES_PER_UNIT 16
-#define FEWEST_TILE_ROWS 2
+constexpr int TILES_PER_UNIT = 16;
+constexpr int FEWEST_TILE_ROWS = 2;
 
 /* With the sums of the columns, they fit the 32 KB of shared memory that every device has. */
-#define MOST_STAGED_VALUES 3072
+constexpr int MOST_STAGED_VALUES = 3072;
 
 static const char *variant_for(const tc_hog_pass *pass)
 {

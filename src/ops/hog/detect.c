@@ -6,12 +6,12 @@
 
 /* The room for hits that a first attempt has: every window of a 1080p frame's pyramid, for the
  * price of 8 bytes per pixel. */
-#define PIXELS_PER_HIT 2
-#define HITS_PER_FRAME 1024
-#define FEWEST_HITS 65536
+constexpr int PIXELS_PER_HIT = 2;
+constexpr int HITS_PER_FRAME = 1024;
+constexpr int FEWEST_HITS = 65536;
 
 /* The margin that the built-in detectors were trained with, as a part of the window's height. */
-#define MARGINS_PER_WINDOW 8
+constexpr int MARGINS_PER_WINDOW = 8;
 
 typedef struct detection {
     tc_call call;

@@ -171,7 +171,7 @@ tc_status tc_hog_create(const tc_hog_params *params, const float *weights, size_
                         tc_hog **out)
 {
     TC_REQUIRE_POINTER(out);
-    *out = NULL;
+    *out = nullptr;
     const tc_hog_params chosen = params ? *params : tc_hog_defaults();
     tc_hog_shape shape;
     TC_TRY(check_params(&chosen));
@@ -202,14 +202,14 @@ void tc_hog_destroy(tc_hog *hog)
 
 const tc_hog_params *tc_hog_params_of(const tc_hog *hog)
 {
-    return hog ? &hog->params : NULL;
+    return hog ? &hog->params : nullptr;
 }
 
 const float *tc_hog_weights(const tc_hog *hog, size_t *count)
 {
     if (count)
         *count = hog ? hog->weight_count : 0;
-    return hog && hog->weight_count ? hog->model->weights : NULL;
+    return hog && hog->weight_count ? hog->model->weights : nullptr;
 }
 
 size_t tc_hog_descriptor_length(const tc_hog *hog)

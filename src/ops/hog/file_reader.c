@@ -7,8 +7,8 @@
 #include "core/host_memory.h"
 #include "ops/hog/file_syntax.h"
 
-#define MAX_NUMBER_LENGTH 63
-#define READ_BYTES 65536
+constexpr int MAX_NUMBER_LENGTH = 63;
+constexpr int READ_BYTES = 65536;
 
 /* Values of `reader.field` past the indices of tc_hog_fields. */
 enum {
@@ -66,7 +66,7 @@ static tc_status on_key(void *state, int depth, tc_hog_text key)
 
 static tc_status read_number(tc_hog_text text, double *number)
 {
-    char digits[MAX_NUMBER_LENGTH + 1] = {0}, *end = NULL;
+    char digits[MAX_NUMBER_LENGTH + 1] = {}, *end = nullptr;
     const size_t length = (size_t)(text.end - text.begin);
     memcpy(digits, text.begin, TC_MIN(length, MAX_NUMBER_LENGTH));
     if (strcasecmp(digits, "true") == 0 || strcasecmp(digits, "false") == 0) {
@@ -145,7 +145,7 @@ static tc_status blame(tc_status status, const char *place)
 
 static tc_status make_detector(const reader *r, tc_hog **out)
 {
-    tc_hog_params params = {0};
+    tc_hog_params params = {};
     if (!r->found)
         return r->name ? TC_FAIL(TC_ERR_FILE, "it has no entry named \"%s\"", r->name)
                        : TC_FAIL(TC_ERR_FILE, "it holds no detector");
@@ -153,7 +153,7 @@ static tc_status make_detector(const reader *r, tc_hog **out)
         TC_TRY(store_field(r, i, &params));
     if (params.clip < 0)
         return TC_FAIL(TC_ERR_FILE, "L2HysThreshold: %g is negative", params.clip);
-    TC_TRY(blame(tc_hog_create(&params, NULL, 0, out),
+    TC_TRY(blame(tc_hog_create(&params, nullptr, 0, out),
                  "winSize, blockSize, blockStride, cellSize or nbins"));
     if (r->weight_count == 0)
         return TC_OK;
@@ -164,7 +164,7 @@ static tc_status make_detector(const reader *r, tc_hog **out)
 static tc_status read_text(reader *r, tc_hog_text text, tc_hog **out)
 {
     const tc_hog_listener listener = {on_key, on_scalar, r};
-    const char *stopped_at = NULL;
+    const char *stopped_at = nullptr;
     const tc_status status = tc_hog_scan_text(text, &listener, &stopped_at);
     if (status == TC_OK)
         return make_detector(r, out);
@@ -181,7 +181,7 @@ static tc_status read_text(reader *r, tc_hog_text text, tc_hog **out)
 tc_status tc_hog_parse(const char *text, size_t bytes, const char *name, tc_hog **out)
 {
     TC_REQUIRE_POINTER(out);
-    *out = NULL;
+    *out = nullptr;
     TC_REQUIRE_POINTER(text);
     if (bytes > TC_HOG_MAX_FILE_BYTES)
         return TC_FAIL(TC_ERR_FILE, "it is larger than the limit of %d bytes",
@@ -214,12 +214,12 @@ static tc_status read_all(FILE *file, char **text, size_t *bytes)
 tc_status tc_hog_load(const char *path, const char *name, tc_hog **out)
 {
     TC_REQUIRE_POINTER(out);
-    *out = NULL;
+    *out = nullptr;
     TC_REQUIRE_POINTER(path);
     FILE *file = fopen(path, "rbe");
     if (!file)
         return TC_FAIL(TC_ERR_FILE, "cannot open %s: %s", path, strerror(errno));
-    char *text = NULL;
+    char *text = nullptr;
     size_t bytes = 0;
     tc_status status = read_all(file, &text, &bytes);
     (void)fclose(file);

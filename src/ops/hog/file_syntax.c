@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#define MAX_DEPTH 32
+constexpr int MAX_DEPTH = 32;
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct scanner {
@@ -112,7 +112,7 @@ static tc_status take_scalar(scanner *s, const char *stops, tc_hog_text *out)
 
 static tc_status scan_flow_key(scanner *s, int depth)
 {
-    tc_hog_text key = {0};
+    tc_hog_text key = {};
     TC_TRY(take_scalar(s, ",:[]{}", &key));
     skip_blanks(s);
     if (!takes(s, ":"))
@@ -128,7 +128,7 @@ static tc_status scan_flow(scanner *s, int depth, int nesting) // NOLINT(misc-no
         take_word(s, "");
     const bool is_map = takes(s, "{");
     if (!is_map && !takes(s, "[")) {
-        tc_hog_text scalar = {0};
+        tc_hog_text scalar = {};
         TC_TRY(take_scalar(s, ",[]{}", &scalar));
         return s->listener->scalar(s->listener->state, depth, scalar);
     }
@@ -197,7 +197,7 @@ static tc_status scan_line_values(scanner *s, int depth, bool *any)
             *any = true;
             TC_TRY(scan_flow(s, depth, 0));
         } else {
-            tc_hog_text scalar = {0};
+            tc_hog_text scalar = {};
             *any = true;
             TC_TRY(take_scalar(s, "", &scalar));
             TC_TRY(s->listener->scalar(s->listener->state, depth, scalar));
@@ -208,7 +208,7 @@ static tc_status scan_line_values(scanner *s, int depth, bool *any)
 
 static tc_status scan_line(scanner *s, outline *keys, ptrdiff_t indent)
 {
-    tc_hog_text key = {0};
+    tc_hog_text key = {};
     const bool has_key = takes_block_key(s, &key);
     bool has_value = false;
     if (has_key)
@@ -241,7 +241,7 @@ static tc_status scan_yaml(scanner *s)
 static tc_status finish_tag(scanner *s, bool *is_empty)
 {
     while (!sees(s, ">") && !sees(s, "/>")) {
-        tc_hog_text value = {0};
+        tc_hog_text value = {};
         if (at_end(s) || sees(s, "<"))
             return expected(s, ">");
         if (sees_any(s, "\"'"))

@@ -8,12 +8,12 @@
 #include "ops/hog/file_format.h"
 
 #define TYPE_NAME "opencv-object-detector-hog"
-#define MAX_NAME 255
-#define WEIGHTS_PER_LINE 5
+constexpr int MAX_NAME = 255;
+constexpr int WEIGHTS_PER_LINE = 5;
 
 /* The digits that make a float, and a double, read back exactly. */
-#define FLOAT_DIGITS 9
-#define DOUBLE_DIGITS 17
+constexpr int FLOAT_DIGITS = 9;
+constexpr int DOUBLE_DIGITS = 17;
 
 /* In the texts, @ stands for the name of the detector or of the key. */
 typedef struct syntax {
@@ -31,7 +31,7 @@ static const syntax syntaxes[] = {
 };
 
 /* Errors stay in the stream, and are looked at once, at the end. */
-__attribute__((format(printf, 2, 3))) static void print(FILE *file, const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static void print(FILE *file, const char *format, ...)
 {
     va_list values;
     va_start(values, format);

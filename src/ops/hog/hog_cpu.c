@@ -1,19 +1,19 @@
 /* A job on the CPU: each pass is a parallel loop over tiles of blocks, then one over windows. */
 #include "ops/hog/cpu_loops.h"
 
-#define PORTION_PIXELS 4e6
+constexpr double PORTION_PIXELS = 4e6;
 
 /* Passes are small enough for their blocks to be in a cache when the windows need them. */
-#define SCRATCH_BYTES_PER_THREAD 3e6
+constexpr double SCRATCH_BYTES_PER_THREAD = 3e6;
 
-#define PIXELS_PER_THREAD 30e3
+constexpr double PIXELS_PER_THREAD = 30e3;
 
 /* Tiles of blocks repeat the rows that they share, so they are as tall as the threads allow. */
-#define TILES_PER_THREAD 8
-#define FEWEST_TILE_ROWS 4
+constexpr int TILES_PER_THREAD = 8;
+constexpr int FEWEST_TILE_ROWS = 4;
 
-#define WINDOW_TILE_COLUMNS 32
-#define WINDOW_TILE_ROWS 12
+constexpr int WINDOW_TILE_COLUMNS = 32;
+constexpr int WINDOW_TILE_ROWS = 12;
 
 typedef struct cpu_work {
     const tc_call *call;
@@ -87,9 +87,8 @@ static void report_score(const tc_hog_job *job, int64_t window, float score)
     }
 }
 
-static void window_task(void *argument, size_t task, int worker)
+static void window_task(void *argument, size_t task, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const cpu_work *work = argument;
     tc_hog_cpu_sheet at;
     const tc_s32 index = locate_task(work, task, &at);

@@ -3,12 +3,12 @@
 #include "ops/hog/gpu_stages.h"
 
 /* Host images go a few at a time, so that the next are uploaded while the device works on these. */
-#define HOST_PORTION_PIXELS 4e6
-#define DEVICE_PORTION_PIXELS 16e6
+constexpr double HOST_PORTION_PIXELS = 4e6;
+constexpr double DEVICE_PORTION_PIXELS = 16e6;
 
 /* Twice what the blocks of a default pyramid take. */
-#define SCRATCH_BYTES_PER_PIXEL 48
-#define LEAST_SCRATCH_BYTES 16e6
+constexpr int SCRATCH_BYTES_PER_PIXEL = 48;
+constexpr double LEAST_SCRATCH_BYTES = 16e6;
 
 static tc_status run_pass(void *backend, const tc_hog_pass *pass)
 {

@@ -1,10 +1,10 @@
 #include "ops/hog/job.h"
 
 /* Keeps the windows' numbers, and the bytes of their descriptors, far from overflow. */
-#define MAX_VALUES 0x1p56
+constexpr double MAX_VALUES = 0x1p56;
 
 /* From this many pixels, counted over all levels, a GPU repays the upload and the wait. */
-#define HEAVY_PIXELS 250e3
+constexpr double HEAVY_PIXELS = 250e3;
 
 static int32_t common_divisor(int32_t a, int32_t b)
 {

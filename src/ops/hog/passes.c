@@ -1,10 +1,10 @@
 #include "ops/hog/passes.h"
 
-#define MAX_SHEETS 4096
+constexpr int MAX_SHEETS = 4096;
 #define MAX_REPEATS TC_MAX_GROUPS_YZ
 
 /* Windows are their own sheets once a grid would compute this many times their blocks. */
-#define SPARSE_FACTOR 4
+constexpr int SPARSE_FACTOR = 4;
 
 typedef struct planner {
     const tc_hog_job *job;

@@ -4,8 +4,8 @@
 #include "ops/hog/cpu_loops.h"
 
 #define LANES TC_LANES_32
-#define ROWS 3
-#define COLUMNS 4
+constexpr int ROWS = 3;
+constexpr int COLUMNS = 4;
 
 /* The weights that a row of blocks meets in windows that begin `depth` rows above it. */
 static const float *weights_at(const tc_hog *hog, int64_t depth)

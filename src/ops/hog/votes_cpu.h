@@ -64,7 +64,7 @@ TC_INLINE void find_gradients(const sampler *rows, int colours, row_votes votes)
     const float *below = rows->values[2] + 1;
     const ptrdiff_t run = rows->run;
     for (ptrdiff_t x = 0; x < votes.columns; x += LANES) {
-        tc_vf32 dx = {0}, dy = {0}, energy = {0};
+        tc_vf32 dx = {}, dy = {}, energy = {};
         TC_UNROLL
         for (int c = 0; c < colours; c++) {
             const ptrdiff_t at = c * run + x;

@@ -94,7 +94,7 @@ tc_hog_sparse_scores(TC_HOG_PASS_PARAMETERS, TC_GLOBAL const float *TC_RESTRICT 
     const tc_hog_places places = tc_hog_places_of(sheet, sheets, tc_group_y(), shape.block_length);
     const tc_hog_runs runs = tc_hog_runs_of(shape, sheets, places);
     const int column = tile.column + tc_warp();
-    const bool exists = tc_warp()<tile.columns, fits = sheet.columns> 0;
+    const bool exists = tc_warp() < tile.columns, fits = sheet.columns > 0;
 
     blocks += tc_hog_window_place(places, sheets, column, tile.row);
     float sum = 0;

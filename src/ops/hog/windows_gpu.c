@@ -4,14 +4,14 @@
 extern const tc_program tc_hog_windows_program, tc_hog_dense_scores_program;
 
 /* A product costs about this many times more in tc_hog_sparse_scores, which loads both factors. */
-#define SPARSE_PRODUCT_COST 12
+constexpr int SPARSE_PRODUCT_COST = 12;
 
 /* The dense kernel indexes a few rows of blocks, and the bands of a sheet, with 32 bits. */
 #define DENSE_MAX_ROW_VALUES (INT32_MAX / (TC_HOG_DENSE_BAND + TC_HOG_TALL_PATCH_ROWS))
 #define DENSE_MAX_BLOCKS INT32_MAX
 
 /* A group copies about this many floats: few, so that the groups at work write close together. */
-#define DESCRIPTOR_TILE_VALUES 8192
+constexpr int DESCRIPTOR_TILE_VALUES = 8192;
 
 static size_t patch_count(const tc_hog_shape *shape, tc_hog_size patch)
 {

@@ -4,11 +4,11 @@
 #include "core/host_memory.h"
 #include "ops/integral/integral_rows.h"
 
-#define MAX_BANDS 32
-#define MIN_BAND_ROWS 16
-#define MIN_BAND_VALUES 32768
-#define VALUES_PER_THREAD 65536
-#define WORK_ROWS 3 /* the arrays of a tc_column_sums */
+constexpr int MAX_BANDS = 32;
+constexpr int MIN_BAND_ROWS = 16;
+constexpr int MIN_BAND_VALUES = 32768;
+constexpr int VALUES_PER_THREAD = 65536;
+constexpr int WORK_ROWS = 3; /* the arrays of a tc_column_sums */
 
 typedef struct integrator {
     const tc_integral_job *job;
@@ -98,9 +98,8 @@ static char *above_band(const integrator *self, size_t index)
     return self->above_bands + index * self->row_bytes;
 }
 
-static void sum_shared_band(void *argument, size_t index, int worker)
+static void sum_shared_band(void *argument, size_t index, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const integrator *self = argument;
     const band b = band_at(self->job, self->shared_image, index);
     char *columns = above_band(self, index + 1);

@@ -4,13 +4,13 @@
 
 extern const tc_program tc_integral_program;
 
-#define WARP 32
-#define THREADS_PER_UNIT 1024
+constexpr int WARP = 32;
+constexpr int THREADS_PER_UNIT = 1024;
 /* This many steps in turn are quicker than the launch that cutting an image into bands needs. */
-#define UNCUT_STEPS 2
-#define MAX_BANDS_OF_ONE_STRIP 1024
+constexpr int UNCUT_STEPS = 2;
+constexpr int MAX_BANDS_OF_ONE_STRIP = 1024;
 /* Up to this many tiles in a line, each adds up the edges before it sooner than a launch would. */
-#define MAX_UNSCANNED 40
+constexpr int MAX_UNSCANNED = 40;
 
 typedef struct tiled_batch {
     const tc_integral_job *job;
@@ -131,7 +131,7 @@ static tc_status launch_kernels(const tc_call *call, const tiled_batch *batch,
     const bool alike = batch->shapes == 1;
     const size_t edge_count = (size_t)batch->plan.edges_per_image * (alike ? job->src.count : 1);
     tc_spread tiles, edge_groups;
-    tc_buffer edges = {0}, tilings = {0};
+    tc_buffer edges = {}, tilings = {};
     TC_TRY(tc_spread_batch(call, job->src.count, alike, count_tiles, batch, &tiles));
     if (!alike)
         TC_TRY(tc_gpu_table(gpu, batch->tilings, batch->shapes * sizeof *batch->tilings, &tilings));

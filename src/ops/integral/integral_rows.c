@@ -10,8 +10,8 @@ typedef TC_PASTE(tc_v, TC_PIXEL) sum_vector;
 #define LANES (TC_VECTOR_BYTES / TC_PIXEL_BYTES)
 #define WORDS_PER_SUM (TC_PIXEL_BYTES / 4)
 #define MAX_SHUFFLED_CHANNELS TC_MIN(4, LANES)
-#define SOURCE_LOOKAHEAD_BYTES 4096
-#define OUTPUT_LOOKAHEAD_BYTES 8192
+constexpr int SOURCE_LOOKAHEAD_BYTES = 4096;
+constexpr int OUTPUT_LOOKAHEAD_BYTES = 8192;
 #define load_sums TC_PASTE(tc_vload_, TC_PIXEL)
 
 /* Terms of integers are worked out in 32 bits, which hold every square. */
@@ -135,7 +135,7 @@ TC_INLINE sum_vector load_columns(tc_column_sums columns, size_t at)
 }
 
 /* A vector of plain values, as sums. */
-TC_INLINE sum_vector load_values(const tc_u8 *from, tc_type type)
+TC_INLINE sum_vector load_values(const tc_u8 *from, [[maybe_unused]] tc_type type)
 {
 #if defined(TC_VARIANT_f64)
     return type == TC_F32 ? tc_vload_f32_as_f64(from) : tc_vload_f64(from);
@@ -144,7 +144,6 @@ TC_INLINE sum_vector load_values(const tc_u8 *from, tc_type type)
         return tc_vload_u8_as_u64(from);
     return type == TC_U16 ? tc_vload_u16_as_u64(from) : (sum_vector)tc_vload_s16_as_s64(from);
 #else
-    (void)type;
     return (sum_vector)tc_vload_u8_as_s32(from);
 #endif
 }
@@ -155,7 +154,7 @@ TC_INLINE void add_values(const tc_u8 *row, ptrdiff_t ahead, tc_type type, size_
 {
     const size_t bytes = (size_t)tc_value_bytes(type);
     const tc_vu8 rest =
-        count < LANES ? tc_vload_first_u8(row + at * bytes, count * bytes) : (tc_vu8){0};
+        count < LANES ? tc_vload_first_u8(row + at * bytes, count * bytes) : (tc_vu8){};
     const sum_vector values =
         load_values(count < LANES ? (const tc_u8 *)&rest : row + at * bytes, type);
     tc_prefetch(row + at * bytes, ahead);
@@ -167,7 +166,7 @@ TC_INLINE void scan_vectors(const tc_u8 *row, ptrdiff_t ahead, tc_type type, boo
                             tc_column_sums columns, char *entries, int channels,
                             tc_integral_entry entry)
 {
-    sum_vector carry = {0};
+    sum_vector carry = {};
     const size_t rest = columns.count % LANES, whole = columns.count - rest;
     for (size_t i = 0; i < whole; i += LANES) {
         if (adds)
@@ -202,13 +201,13 @@ TC_INLINE void scan_pixel(tc_column_sums columns, size_t i, size_t channels, siz
 
 /* For pixels too wide to be worth shuffling: vectors run across the channels. Meanwhile it fetches
  * the source's next row. */
-__attribute__((noinline)) static void scan_pixels(const tc_u8 *row, ptrdiff_t stride, tc_type type,
-                                                  tc_column_sums columns, char *entries,
-                                                  size_t channels, tc_integral_entry entry)
+[[gnu::noinline]] static void scan_pixels(const tc_u8 *row, ptrdiff_t stride, tc_type type,
+                                          tc_column_sums columns, char *entries, size_t channels,
+                                          tc_integral_entry entry)
 {
     const size_t pixel_bytes = channels * (entry == TC_ENTRY_F32 ? sizeof(tc_f32) : sizeof(sum));
     const size_t source_bytes = channels * (size_t)tc_value_bytes(type);
-    sum_vector first = {0};
+    sum_vector first = {};
     for (size_t c = LANES; c < channels; c += LANES)
         tc_vstore_u8((sum *)columns.pixel_totals + c, (tc_vu8)first);
     size_t i = 0;

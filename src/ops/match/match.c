@@ -16,7 +16,7 @@ static tc_status find_neighbours(tc_call *call, const tc_descriptors *queries,
     return tc_nearest_batch(call->ctx, queries, trains, count, tc_host_buffer(*out));
 }
 
-/* `backward`, the neighbours of the train descriptors, is NULL without a cross-check. */
+/* `backward`, the neighbours of the train descriptors, is nullptr without a cross-check. */
 static size_t choose_matches(const tc_neighbours *forward, int64_t queries,
                              const tc_neighbours *backward, double ratio, tc_match_pair *chosen)
 {
@@ -38,7 +38,7 @@ static tc_status match_pairs(tc_call *call, const tc_descriptors *queries,
                              const tc_descriptors *trains, size_t count, tc_match_options options,
                              tc_storage *matches, size_t *found)
 {
-    tc_neighbours *forward = NULL, *backward = NULL;
+    tc_neighbours *forward = nullptr, *backward = nullptr;
     TC_TRY(find_neighbours(call, queries, trains, count, &forward));
     if (options.cross_check)
         TC_TRY(find_neighbours(call, trains, queries, count, &backward));

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 /* Products of two values from which a search on host data repays an upload. */
-#define HEAVY_PRODUCTS 1e8
+constexpr double HEAVY_PRODUCTS = 1e8;
 
 tc_image tc_values_image(const tc_descriptors *set)
 {
@@ -108,7 +108,7 @@ static tc_status search_pairs(tc_call *call, const tc_descriptors *queries,
     const size_t bytes = tc_descriptor_total(queries, count) * sizeof(tc_neighbours);
     if (bytes == 0)
         return TC_OK;
-    TC_TRY(tc_check_buffer(out, _Alignof(tc_neighbours), "out"));
+    TC_TRY(tc_check_buffer(out, alignof(tc_neighbours), "out"));
     tc_buffer written = out;
     if (call->gpu)
         TC_TRY(tc_gpu_output(call->gpu, out, bytes, &written));

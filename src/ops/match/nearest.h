@@ -14,7 +14,7 @@ size_t tc_descriptor_total(const tc_descriptors *sets, size_t count);
 
 static inline bool tc_has_signs(const tc_descriptors *set)
 {
-    return set->signs.data != NULL;
+    return set->signs.data != nullptr;
 }
 
 /* A set's values and its signs as images with a row for each descriptor. */

@@ -2,9 +2,9 @@
  * blocks are few. */
 #include "ops/match/search_cpu.h"
 
-#define PRODUCTS_PER_THREAD 2e6
-#define TASKS_PER_THREAD 4
-#define MIN_PART_TRAINS 1024
+constexpr double PRODUCTS_PER_THREAD = 2e6;
+constexpr int TASKS_PER_THREAD = 4;
+constexpr int MIN_PART_TRAINS = 1024;
 
 typedef struct search_job {
     const tc_search_loops *loops;
@@ -19,9 +19,8 @@ static tc_range part_of(int64_t count, int64_t part, int64_t parts)
     return (tc_range){count * part / parts, count * (part + 1) / parts};
 }
 
-static void find_biases_task(void *argument, size_t index, int worker)
+static void find_biases_task(void *argument, size_t index, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const search_job *job = argument;
     const int64_t begin = (int64_t)index * MIN_PART_TRAINS;
     const tc_range trains = {begin, TC_MIN(begin + MIN_PART_TRAINS, job->search.train->count)};
@@ -66,7 +65,7 @@ tc_status tc_nearest_on_cpu(tc_cpu *cpu, const tc_descriptors *query, const tc_d
     const int64_t most_parts = TC_MAX(TC_CEIL_DIV(train->count, MIN_PART_TRAINS), 1);
 
     search_job job = {.loops = TC_ISA_PICK(cpu->isa, tc_search_cpu),
-                      .search = {query, train, NULL},
+                      .search = {query, train, nullptr},
                       .parts = TC_MIN(wanted_parts, most_parts)};
     job.panels =
         tc_cpu_scratch(cpu, (size_t)threads * TC_QUERY_BLOCK * query->length, sizeof *job.panels);

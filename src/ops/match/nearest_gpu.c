@@ -5,11 +5,11 @@
 extern const tc_program tc_nearest_program;
 
 /* A pass takes as many queries as keep its keys in the cache, but enough to fill the device. */
-#define PASS_KEY_BYTES (32 << 20)
-#define MIN_PASS_QUERIES 1024
+constexpr int PASS_KEY_BYTES = 32 << 20;
+constexpr int MIN_PASS_QUERIES = 1024;
 
 /* A screen with no more than this waits on its loads, and leaves half the device idle. */
-#define FEW_GROUPS_PER_UNIT 2
+constexpr int FEW_GROUPS_PER_UNIT = 2;
 
 typedef struct copies {
     tc_buffer exact, rough, biases, negatives, scale;
@@ -34,7 +34,7 @@ static tc_status reserve_copies(tc_gpu *gpu, tc_nearest_plan plan, size_t rows, 
 {
     const size_t exact_bytes = sizeof(float) * TC_STEP_VALUES * (size_t)plan.steps;
     const size_t rough_bytes = sizeof(tc_u16) * TC_STEP_VALUES * (size_t)tc_rough_steps(plan);
-    *out = (copies){0};
+    *out = (copies){};
     TC_TRY(tc_gpu_scratch(gpu, rows, exact_bytes, &out->exact));
     if (tc_gpu_traits_of(gpu)->ptx)
         TC_TRY(tc_gpu_scratch(gpu, rows, rough_bytes, &out->rough));

@@ -7,7 +7,7 @@
 /* A tile's sums fill most of the registers: SSE2 and AVX2 have 16, AVX-512 and NEON 32. */
 #define PANEL_VECTORS (TC_X86_LEVEL == 1 || TC_X86_LEVEL == 2 ? 2 : 4)
 #define PANEL_QUERIES (PANEL_VECTORS * TC_LANES_32)
-#define TILE_TRAINS 6
+constexpr int TILE_TRAINS = 6;
 
 /* Train descriptors that stay in the cache while each panel passes over them. */
 #define CACHED_TRAINS (16 * TILE_TRAINS)
@@ -16,7 +16,7 @@
 #define UNSCREENED_TRAINS (3 * TC_LANES_32)
 
 /* So few are measured sooner than their queries are packed. */
-#define FEW_PAIRS 32
+constexpr int FEW_PAIRS = 32;
 
 typedef struct query_block {
     const tc_search *search;
@@ -45,7 +45,7 @@ static inline bool is_negative(const tc_descriptors *set, int64_t index)
 TC_INLINE float squared_distance(const float *a, const float *b, int length)
 {
     enum { VECTORS = TC_PARTIAL_SUMS / TC_LANES_32 };
-    tc_vf32 sums[VECTORS] = {0};
+    tc_vf32 sums[VECTORS] = {};
     int k = 0;
     for (; k + TC_PARTIAL_SUMS <= length; k += TC_PARTIAL_SUMS) {
         TC_UNROLL
@@ -76,7 +76,7 @@ TC_INLINE float squared_distance(const float *a, const float *b, int length)
 /* NaN, which no comparison rules out, if the descriptor is too large to screen. */
 static float bias_of(const tc_descriptors *set, int64_t index)
 {
-    const float square = squared_distance(values_of(set, index), NULL, set->length);
+    const float square = squared_distance(values_of(set, index), nullptr, set->length);
     return square < TC_MAX_SCREENED_SQUARE ? tc_bias_of(square, set->length) : NAN;
 }
 
@@ -153,7 +153,7 @@ TC_INLINE void add_squares(const float *packed, const float *train, ptrdiff_t co
 
 TC_INLINE tc_vf32 squared_distances(const float *packed, const float *train, int length)
 {
-    tc_vf32 sums[TC_PARTIAL_SUMS] = {0};
+    tc_vf32 sums[TC_PARTIAL_SUMS] = {};
     ptrdiff_t k = 0;
     for (; k + TC_PARTIAL_SUMS <= length; k += TC_PARTIAL_SUMS)
         add_squares(packed + k * TC_LANES_32, train + k, TC_PARTIAL_SUMS, sums);
@@ -165,11 +165,11 @@ TC_INLINE tc_vf32 squared_distances(const float *packed, const float *train, int
 static void measure_all(const query_block *block, int first_slot, tc_range trains)
 {
     const tc_search *search = block->search;
-    tc_vs32 negative = {0};
+    tc_vs32 negative = {};
     for (int i = 0; i < TC_LANES_32; i++)
         negative[i] = is_negative(search->query, query_in(block, first_slot + i));
     tc_vf32 first = tc_vsplat_f32(INFINITY), second = first;
-    tc_vu32 first_index = {0}, second_index = {0};
+    tc_vu32 first_index = {}, second_index = {};
     for (int64_t train = trains.begin; train < trains.end; train++) {
         const tc_vf32 squares =
             squared_distances(packed_queries(block, first_slot), values_of(search->train, train),
@@ -188,8 +188,8 @@ static void measure_all(const query_block *block, int first_slot, tc_range train
                                                     tc_rank_of(second[i], second_index[i])};
 }
 
-static __attribute__((noinline)) void measure_survivors(query_block *block, int first_slot,
-                                                        int64_t train, tc_u32 survivors)
+[[gnu::noinline]] static void measure_survivors(query_block *block, int first_slot, int64_t train,
+                                                tc_u32 survivors)
 {
     for (; survivors; survivors &= survivors - 1) {
         const int slot = first_slot + __builtin_ctz(survivors);

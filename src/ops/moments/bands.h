@@ -48,7 +48,7 @@ TC_INLINE tc_column_sums tc_load_step(const tc_rectangle *run, int x, int y, tc_
                                       bool masked)
 {
     const tc_u8 *from = run->pixels.first + y * run->pixels.stride + (ptrdiff_t)x * TC_PIXEL_BYTES;
-    const tc_u8 *mask = masked ? run->mask.first + y * run->mask.stride + x : NULL;
+    const tc_u8 *mask = masked ? run->mask.first + y * run->mask.stride + x : nullptr;
 #if TC_PIXEL_BYTES == 1
     const tc_vs16 values = tc_widen_bytes(from, how == TC_SIGNED_VALUE);
     const tc_vs16 weights =
@@ -112,7 +112,7 @@ TC_INLINE void tc_sum_run(tc_rectangle run, tc_band_leads *leads, tc_weights *to
     tc_weights m[TC_MOMENTS];
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
-        m[k] = (tc_weights){0};
+        m[k] = (tc_weights){};
     for (int x = run.width - TC_STEP_PIXELS; x >= 0; x -= TC_STEP_PIXELS) {
         if (x * TC_PIXEL_BYTES % TC_CACHE_LINE == 0)
             tc_prefetch_column(leads->first_pixel, &leads->pixels);

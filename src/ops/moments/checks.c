@@ -5,8 +5,8 @@
 #include "core/portable.h"
 
 /* A cell's bits, less the sign and the three that doubling the coordinates takes. */
-#define MOMENT_BITS 124
-#define WIDEST_WEIGHT_BITS 32
+constexpr int MOMENT_BITS = 124;
+constexpr int WIDEST_WEIGHT_BITS = 32;
 
 tc_status tc_check_planes(tc_batch batch, unsigned types, const char *name)
 {

@@ -9,14 +9,14 @@
 
 /* The first guess at the number of labels. A GPU clears its whole table, so it guesses lower for
  * large images; but a second try costs it more than clearing a few thousand tallies. */
-#define CPU_PIXELS_PER_LABEL 64
-#define GPU_PIXELS_PER_LABEL 256
-#define CPU_LEAST_GUESS 256
-#define GPU_LEAST_GUESS 8192
-#define GREATEST_GUESS (1 << 17)
-#define GROWTH 4
+constexpr int CPU_PIXELS_PER_LABEL = 64;
+constexpr int GPU_PIXELS_PER_LABEL = 256;
+constexpr int CPU_LEAST_GUESS = 256;
+constexpr int GPU_LEAST_GUESS = 8192;
+constexpr int GREATEST_GUESS = 1 << 17;
+constexpr int GROWTH = 4;
 
-_Static_assert(sizeof(tc_region_record) == sizeof(tc_region), "one mirrors the other");
+static_assert(sizeof(tc_region_record) == sizeof(tc_region), "one mirrors the other");
 
 static tc_status check_inputs(tc_batch labels, tc_batch intensities)
 {
@@ -34,7 +34,7 @@ static tc_status check_inputs(tc_batch labels, tc_batch intensities)
 static tc_value_format format_of(tc_batch batch)
 {
     if (batch.count == 0)
-        return (tc_value_format){0};
+        return (tc_value_format){};
     const tc_type type = batch.images->type;
     return (tc_value_format){
         .bytes = (tc_s32)tc_type_size(type),

@@ -9,9 +9,9 @@
 #include "ops/moments/runs.h"
 #include "runtime/spread.h"
 
-#define PIXELS_PER_TASK (128 * 1024)
-#define MOST_CACHED 1024
-#define PIXELS_PER_CACHED 64
+constexpr int PIXELS_PER_TASK = 128 * 1024;
+constexpr int MOST_CACHED = 1024;
+constexpr int PIXELS_PER_CACHED = 64;
 
 typedef struct table_slot {
     atomic_bool locked;
@@ -65,7 +65,7 @@ static tc_u32 add_to_table(const label_table *table, const tc_tally *part)
             tc_spin_pause();
         if (!slot->number)
             claim_slot(table, slot, part->key);
-        tc_tally *total = slot->number ? &table->tallies[slot->number - 1] : NULL;
+        tc_tally *total = slot->number ? &table->tallies[slot->number - 1] : nullptr;
         const bool found = total && tc_same_key(total->key, part->key);
         if (found)
             merge_tally(total, part);
@@ -152,7 +152,7 @@ static void tally_row(const tally_pass *pass, tc_tally *cache, size_t image, int
 {
     const tc_value_format format = pass->table.plan.intensity;
     if (format.bytes == 0)
-        tally_row_as(pass, (tc_value_format){0}, cache, image, y);
+        tally_row_as(pass, (tc_value_format){}, cache, image, y);
     else if (format.is_float && format.bytes == 4)
         tally_row_as(pass, (tc_value_format){4, true, true}, cache, image, y);
     else if (format.is_float)
@@ -178,16 +178,14 @@ static void tally_band(void *argument, size_t number, int worker)
         tally_row(pass, pass->caches + (size_t)worker * pass->cached, (size_t)band.image, y);
 }
 
-static void clear_cache(void *argument, size_t index, int worker)
+static void clear_cache(void *argument, size_t index, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const tally_pass *pass = argument;
     memset(pass->caches + index * pass->cached, 0, pass->cached * sizeof(tc_tally));
 }
 
-static void empty_cache(void *argument, size_t index, int worker)
+static void empty_cache(void *argument, size_t index, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const tally_pass *pass = argument;
     for (size_t i = 0; i < pass->cached; i++)
         evict(&pass->table, &pass->caches[index * pass->cached + i]);

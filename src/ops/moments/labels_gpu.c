@@ -85,9 +85,9 @@ static tc_status write_through_host(const tc_label_job *job, size_t count, tc_bu
         return TC_ERR_MEMORY;
     tc_buffer sorted;
     TC_TRY(tc_gpu_scratch(call->gpu, count, sizeof *tallies, &sorted));
-    TC_TRY(sort_and_write(job, count, sorted, (tc_buffer){0}));
+    TC_TRY(sort_and_write(job, count, sorted, (tc_buffer){}));
     TC_TRY(tc_gpu_copy(call->gpu, sorted, tc_host_buffer(tallies), count * sizeof *tallies));
-    tc_finish_regions(job, tallies, NULL, count, finished);
+    tc_finish_regions(job, tallies, nullptr, count, finished);
     return tc_copy(call->ctx, tc_host_buffer(finished), regions, count * sizeof *finished);
 }
 
@@ -101,6 +101,6 @@ tc_status tc_write_regions_on_gpu(const tc_label_job *job, size_t count, tc_buff
     tc_buffer written = regions;
     if (tc_on_host(regions))
         TC_TRY(tc_gpu_scratch(gpu, bytes, 1, &written));
-    TC_TRY(sort_and_write(job, count, written, (tc_buffer){0}));
+    TC_TRY(sort_and_write(job, count, written, (tc_buffer){}));
     return tc_gpu_copy(gpu, written, regions, bytes);
 }

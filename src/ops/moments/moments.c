@@ -5,15 +5,15 @@
 #include "ops/moments/moments_math.h"
 #include "ops/reduce/reduction.h"
 
-_Static_assert(sizeof(tc_all_moments) == sizeof(tc_moment_set), "one mirrors the other");
+static_assert(sizeof(tc_all_moments) == sizeof(tc_moment_set), "one mirrors the other");
 
 extern const tc_program tc_moments_program;
 
 TC_DEFINE_LOOP_PICKER(pick_loop, tc_moments_loop)
 
-static void finish(const tc_reduction_plan *plan, const tc_cell *cells, int64_t width, void *result)
+static void finish(const tc_reduction_plan *plan, const tc_cell *cells,
+                   [[maybe_unused]] int64_t width, void *result)
 {
-    (void)width;
     const tc_all_moments all = plan->is_float ? tc_finish_moments(TC_ADD_REALS, cells, 1)
                                               : tc_finish_moments(TC_ADD_INTEGERS, cells, 1);
     memcpy(result, &all, sizeof all);
@@ -42,7 +42,7 @@ tc_status tc_moments_batch(tc_context *ctx, tc_batch src, tc_batch masks,
     TC_TRY(tc_check_masks(masks, src));
     if (src.count > 0)
         TC_TRY(tc_check_moment_range(src, src.images->type, "src"));
-    const tc_batch none = {0};
+    const tc_batch none = {};
     tc_reduction_plan plan = tc_plan_reduction(src, none, masks);
     plan.binary = (options ? *options : tc_moments_defaults()).binary;
     const tc_rule rule = tc_moments_rule(plan.is_float);

@@ -42,7 +42,7 @@ static void sum_block(const tc_rectangle *block, tc_weighting how, tc_cell *cell
     tc_vf64 sums[TC_MOMENTS];
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
-        sums[k] = (tc_vf64){0};
+        sums[k] = (tc_vf64){};
     int banded_rows = 0;
     if (!suits_strips(block)) {
         tc_rectangle corner = *block;

@@ -57,9 +57,11 @@ typedef struct tc_all_moments {
     double hu[7];
 } tc_all_moments;
 
-TC_INLINE void tc_shift_doubles(double *m, double dx, double dy){
+TC_INLINE void tc_shift_doubles(double *m, double dx, double dy)
+{
     TC_FOR_EACH_SHIFT_STEP(TC_X_AXIS, m[to] += dx * m[from])
-        TC_FOR_EACH_SHIFT_STEP(TC_Y_AXIS, m[to] += dy * m[from])}
+    TC_FOR_EACH_SHIFT_STEP(TC_Y_AXIS, m[to] += dy * m[from])
+}
 
 TC_INLINE void tc_set_hu_moments(tc_all_moments *all)
 {

@@ -32,13 +32,13 @@ tc_status tc_polygon_moments(const double *vertices, size_t count, tc_moment_set
     TC_REQUIRE(vertices || count == 0, "vertices is null");
     TC_REQUIRE_POINTER(out);
     /* That point is the first vertex, so the sums do not depend on where the polygon lies. */
-    double near[TC_MOMENTS] = {0};
+    double near[TC_MOMENTS] = {};
     for (size_t i = 2; i < count; i++) {
         const double *a = vertices + 2 * (i - 1), *b = a + 2;
         add_triangle(a[0] - vertices[0], a[1] - vertices[1], b[0] - vertices[0], b[1] - vertices[1],
                      near);
     }
-    tc_all_moments all = {.raw = {0}};
+    tc_all_moments all = {.raw = {}};
     if (near[0] != 0) {
         const double winding = near[0] < 0 ? -2 : 2;
         for (int k = 0; k < TC_MOMENTS; k++)

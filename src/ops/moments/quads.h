@@ -39,7 +39,7 @@ TC_INLINE void tc_add_row_of_quads(const tc_rectangle *strip, ptrdiff_t y, tc_le
         TC_UNROLL
         for (int q = TC_MAX_ORDER - p; q > 0; q--)
             m[TC_M(p, q)] += m[TC_M(p, q - 1)];
-        m[TC_M(p, 0)] = aside ? m[TC_M(p, 0)] + tc_add_quads((tc_vs32){0}, bytes, p, how)
+        m[TC_M(p, 0)] = aside ? m[TC_M(p, 0)] + tc_add_quads((tc_vs32){}, bytes, p, how)
                               : tc_add_quads(m[TC_M(p, 0)], bytes, p, how);
     }
 }
@@ -64,7 +64,7 @@ TC_INLINE void tc_sum_quads(const tc_rectangle *area, int first, tc_vf64 *sums, 
         tc_vs32 columns[TC_MOMENTS];
         TC_UNROLL
         for (int k = 0; k < TC_MOMENTS; k++)
-            columns[k] = (tc_vs32){0};
+            columns[k] = (tc_vs32){};
         tc_lead leads[] = {pixels, mask};
         leads[0].ahead += strip.x / TC_LANES_8 * (pixels.column_step - TC_LANES_8);
         leads[1].ahead += strip.x / TC_LANES_8 * (mask.column_step - TC_LANES_8);
@@ -100,7 +100,7 @@ static void tc_add_strips(const tc_rectangle *block, int x, int y, int end, tc_w
         tc_vf64 m[TC_MOMENTS];
         TC_UNROLL
         for (int k = 0; k < TC_MOMENTS; k++)
-            m[k] = (tc_vf64){0};
+            m[k] = (tc_vf64){};
         TC_SPECIALISE(tc_sum_quads, how, area.mask.first, &area, x, m);
         tc_add_lane_moments(m, y, sums);
     }

@@ -1,7 +1,7 @@
 /* Sorting the CPU's tallies, and making regions of them. */
 #include "ops/moments/labels.h"
 
-#define REGIONS_PER_TASK 256
+constexpr int REGIONS_PER_TASK = 256;
 
 typedef struct region_job {
     tc_label_plan plan;
@@ -30,9 +30,8 @@ static tc_cell *sort_entries(tc_cell *from, tc_cell *to, size_t count)
     return from;
 }
 
-static void write_some(void *argument, size_t task, int worker)
+static void write_some(void *argument, size_t task, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const region_job *job = argument;
     const size_t end = TC_MIN((task + 1) * REGIONS_PER_TASK, job->count);
     for (size_t i = task * REGIONS_PER_TASK; i < end; i++) {

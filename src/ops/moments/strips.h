@@ -38,7 +38,7 @@ TC_INLINE void tc_sum_strips(const tc_rectangle *area, const tc_strip_pair *pair
     tc_weights sums[2][TC_ORDERS];
     TC_UNROLL
     for (int k = 0; k < 2 * TC_ORDERS; k++)
-        sums[k / TC_ORDERS][k % TC_ORDERS] = (tc_weights){0};
+        sums[k / TC_ORDERS][k % TC_ORDERS] = (tc_weights){};
     const tc_rows pixels = area->pixels, mask = area->mask;
     ptrdiff_t pixels_ahead = pair->pixels.ahead, mask_ahead = pair->mask.ahead;
     _Pragma("GCC unroll 2") for (ptrdiff_t y = area->height - 1; y >= 0; y--)
@@ -73,7 +73,7 @@ static void tc_add_row_of_strips(const tc_rectangle *area, int first, int y, tc_
     tc_vf64 m[TC_MOMENTS];
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
-        m[k] = (tc_vf64){0};
+        m[k] = (tc_vf64){};
     const int end = area->width;
     const int last = end - TC_WEIGHT_LANES, pairs = TC_CEIL_DIV(end - first, TC_PAIR_PIXELS);
     const int lead = area->lead;

@@ -108,8 +108,8 @@ TC_INLINE void search_as(const tc_reduction_plan *plan, const tc_piece *piece, b
     const tc_span_reader reader = tc_open_spans(piece, plan->channels, true);
     const tc_u32 sign_bits = plan->sign_bits;
     tc_stretched_mask stretched;
-    extreme best[TC_MIN_MAX_CELLS] = {
-        [TC_LEAST] = {.value = HIGHEST}, [TC_GREATEST] = {.value = LOWEST}};
+    extreme best[TC_MIN_MAX_CELLS] = {[TC_LEAST] = {.value = HIGHEST},
+                                      [TC_GREATEST] = {.value = LOWEST}};
     for (tc_s64 y = 0; y < reader.height; y += reader.span_rows) {
         for (tc_s64 x = 0; x < reader.width;) {
             const tc_span span = tc_span_at(&reader, x, y, false, masked, &stretched);

@@ -29,9 +29,9 @@ TC_INLINE void add_reals(loop_form form, tc_vf64 v, tc_vu64 *sum, tc_vu64 *large
         *largest = (tc_vu64)tc_vmax_f64(magnitude, (tc_vf64)*largest);
 }
 
-TC_INLINE void add_values(loop_form form, VECTOR a, VECTOR b, VECTOR sign_bits, lane_totals *totals)
+TC_INLINE void add_values(loop_form form, VECTOR a, VECTOR b, [[maybe_unused]] VECTOR sign_bits,
+                          lane_totals *totals)
 {
-    (void)sign_bits;
 #if TC_PIXEL_BYTES == 8
     add_reals(form, form.has_b ? a - b : a, &totals->first, &totals->third);
 #else
@@ -217,7 +217,7 @@ static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, 
     if (!plan->relative)
         return;
     tc_piece of_b = *piece;
-    of_b.a = piece->b, of_b.b.first = NULL;
+    of_b.a = piece->b, of_b.b.first = nullptr;
     cells[TC_DENOMINATOR] = norm_of(plan, &of_b);
 }
 

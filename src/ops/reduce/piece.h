@@ -10,7 +10,7 @@
 #define TC_PIECE_BYTES (128 * 1024)
 
 typedef struct tc_rows {
-    const tc_u8 *first; /* NULL for an image that was left out */
+    const tc_u8 *first; /* nullptr for an image that was left out */
     ptrdiff_t stride;
 } tc_rows;
 

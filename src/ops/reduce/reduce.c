@@ -10,17 +10,16 @@ extern const tc_program tc_reduce_program;
 TC_DEFINE_LOOP_PICKER(pick_norm_loop, tc_norm_loop)
 TC_DEFINE_LOOP_PICKER(pick_min_max_loop, tc_min_max_loop)
 
-static void finish_norm(const tc_reduction_plan *plan, const tc_cell *cells, int64_t width,
-                        void *result)
+static void finish_norm(const tc_reduction_plan *plan, const tc_cell *cells,
+                        [[maybe_unused]] int64_t width, void *result)
 {
-    (void)width;
     *(double *)result = tc_finish_norm(*plan, cells);
 }
 
 static void finish_min_max(const tc_reduction_plan *plan, const tc_cell *cells, int64_t width,
                            void *result)
 {
-    _Static_assert(sizeof(tc_extreme_pair) == sizeof(tc_extremes), "one mirrors the other");
+    static_assert(sizeof(tc_extreme_pair) == sizeof(tc_extremes), "one mirrors the other");
     const tc_extreme_pair pair = tc_finish_min_max(*plan, cells, (tc_u32)width);
     memcpy(result, &pair, sizeof pair);
 }
@@ -98,7 +97,7 @@ tc_status tc_min_max_batch(tc_context *ctx, tc_batch src, tc_batch masks, tc_buf
 {
     TC_TRY(tc_check_batch(src, TC_PIXEL_TYPES, "src"));
     TC_TRY(tc_check_masks(masks, src));
-    const tc_batch none = {0};
+    const tc_batch none = {};
     return tc_reduce(ctx, &(tc_reduction){&min_max_reducer, src, none, masks, TC_KEEP_GREATEST,
                                           tc_plan_reduction(src, none, masks), out});
 }

@@ -5,7 +5,7 @@ tc_reduction_plan tc_plan_reduction(tc_batch a, tc_batch b, tc_batch masks)
     static const tc_u32 sign_bits[TC_TYPE_COUNT] = {
         [TC_S8] = 0x80808080, [TC_S16] = 0x80008000, [TC_S32] = 0x80000000};
     if (a.count == 0)
-        return (tc_reduction_plan){0};
+        return (tc_reduction_plan){};
     const tc_type type = a.images->type;
     return (tc_reduction_plan){
         .value_bytes = (tc_s32)tc_type_size(type),

@@ -4,10 +4,10 @@
 #include "ops/reduce/reduction.h"
 #include "runtime/spread.h"
 
-#define BYTES_PER_THREAD (256 * 1024)
+constexpr int BYTES_PER_THREAD = 256 * 1024;
 /* A smaller image may well be in a cache. */
-#define LEAST_STREAMED_BYTES (24 << 20)
-#define LEAST_STREAMED_ROW 1024
+constexpr int LEAST_STREAMED_BYTES = 24 << 20;
+constexpr int LEAST_STREAMED_ROW = 1024;
 
 typedef struct cpu_job {
     const tc_reduction *reduction;
@@ -60,7 +60,7 @@ static int64_t count_pieces(const void *argument, size_t index)
 TC_INLINE tc_rows rows_from(const tc_batch *batch, size_t index, int64_t y, int64_t bytes)
 {
     if (batch->count == 0)
-        return (tc_rows){NULL, 0};
+        return (tc_rows){nullptr, 0};
     const tc_image *image = tc_batch_shape(*batch, index);
     const int64_t skipped = batch->stacked ? (int64_t)index * batch->step : 0;
     return (tc_rows){(const tc_u8 *)tc_row(image, y) + (skipped + bytes), image->stride};
@@ -113,9 +113,8 @@ TC_INLINE void reduce_piece(const cpu_job *job, size_t number, tc_part part)
         memcpy(job->cells + number * cell_count, cells, cell_count * sizeof *cells);
 }
 
-static void reduce_pieces(void *argument, size_t task, int worker)
+static void reduce_pieces(void *argument, size_t task, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const cpu_job *job = argument;
     const size_t end = TC_MIN((task + 1) * job->pieces_per_task, (size_t)job->spread.parts.count);
     for (size_t number = task * job->pieces_per_task; number < end; number++)

@@ -3,14 +3,14 @@
 #include "runtime/spread.h"
 
 /* Fewer chunks than this do not repay a thread's share of the merging. */
-#define MIN_CHUNKS_PER_THREAD 4
+constexpr int MIN_CHUNKS_PER_THREAD = 4;
 /* A team that is smaller than a group grows rather than give its threads more than this. */
-#define MAX_CHUNKS_PER_TEAM_THREAD 16
+constexpr int MAX_CHUNKS_PER_TEAM_THREAD = 16;
 /* A thread reads about this many in the time that a table of each image's groups would take. */
-#define CHUNKS_PER_TABLE 12
+constexpr int CHUNKS_PER_TABLE = 12;
 /* More than this delays the kernel's own first loads. */
-#define PREFETCHED_BYTES 4.5e6
-#define MOST_HOST_FINISHED 4
+constexpr double PREFETCHED_BYTES = 4.5e6;
+constexpr int MOST_HOST_FINISHED = 4;
 
 enum { A, B, MASKS, INPUTS };
 
@@ -126,7 +126,7 @@ static tc_status launch(tc_gpu *gpu, gpu_job *job, tc_buffer out, size_t out_byt
         .starts_early = true,
     };
     plan_prefetching(job, launch.groups[0]);
-    tc_buffer posts = {0}, starters = {0};
+    tc_buffer posts = {}, starters = {};
     if (parts > images) {
         TC_TRY(tc_gpu_zeroed_scratch(gpu, parts, (size_t)reducer->cell_count * sizeof(tc_cell),
                                      &posts));

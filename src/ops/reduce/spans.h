@@ -61,13 +61,12 @@ TC_INLINE tc_span_reader tc_open_spans(const tc_piece *piece, tc_u32 channels, b
 
 /* Repeats each byte of a mask's rows for the channels of its pixel, for `values` from x on. Each
  * store fills whole pixels, and the next overwrites what it leaves after them. */
-__attribute__((noinline)) static void tc_stretch_mask(tc_rows mask, tc_s64 rows, tc_u32 channels,
-                                                      tc_u32 x, size_t values, ptrdiff_t ahead,
-                                                      tc_u8 *stretched)
+[[gnu::noinline]] static void tc_stretch_mask(tc_rows mask, tc_s64 rows, tc_u32 channels, tc_u32 x,
+                                              size_t values, ptrdiff_t ahead, tc_u8 *stretched)
 {
     const size_t pixels = TC_X86_LEVEL == 1 ? 0 : TC_LANES_8 / channels; /* SSE2 cannot shuffle */
     const size_t first = x / channels, after = (x + (tc_u32)values - 1) / channels + 1;
-    tc_vu8 pixel_of_value = {0};
+    tc_vu8 pixel_of_value = {};
     const tc_vf32 inverse = tc_vsplat_f32(1 / (float)channels);
     TC_UNROLL
     for (int byte = 0; byte < 4; byte++) {
@@ -99,7 +98,7 @@ __attribute__((noinline)) static void tc_stretch_mask(tc_rows mask, tc_s64 rows,
 
 TC_INLINE tc_rows tc_rows_at(const tc_rows *rows, bool exist, tc_s64 column, tc_s64 y)
 {
-    return (tc_rows){exist ? rows->first + y * rows->stride + column : NULL, rows->stride};
+    return (tc_rows){exist ? rows->first + y * rows->stride + column : nullptr, rows->stride};
 }
 
 /* The span that starts at (x, y) of the piece. Its mask may lie in `stretched`. */

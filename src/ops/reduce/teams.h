@@ -101,7 +101,7 @@ TC_INLINE void tc_prefetch_share(TC_GLOBAL const tc_u8 *base, tc_s64 offset, tc_
 /* Declares `team` and its shared memory from the kernel's parameters. It reads only tables, which
  * no kernel writes, and so can overlap the previous kernel. */
 #define TC_JOIN_TEAM(team, count)                                                                 \
-    TC_SHARED tc_cell team##_cells[(count)*TC_TEAMS_GROUP];                                       \
+    TC_SHARED tc_cell team##_cells[(count) * TC_TEAMS_GROUP];                                     \
     TC_SHARED tc_u32 team##_earlier;                                                              \
     tc_team team;                                                                                 \
     if (tc_thread() == 0) {                                                                       \

@@ -3,23 +3,23 @@
 #include "ops/register/estimate.h"
 
 /* Even a clean set gets this many samples, since noise makes some poor starts. */
-#define MIN_ITERATIONS 50
+constexpr int MIN_ITERATIONS = 50;
 
 /* A hypothesis meets the pairs in doubling stretches, until this many votes back it or it is clear
  * that it trails. */
-#define FIRST_STRETCH 64
-#define ENOUGH_SUPPORT 1000
+constexpr int FIRST_STRETCH = 64;
+constexpr int ENOUGH_SUPPORT = 1000;
 
 /* A sample is refined if it has this much of the best sample's support; or all of it, if that is
  * a majority, which leaves no room for a rival. */
-#define PROMISING 0.9
+constexpr double PROMISING = 0.9;
 
 /* Refinement stops after so many steps, or one that moves the inliers by this share of the
  * threshold; or of a pixel, if that is less. */
-#define TRIAL_STEPS 8
-#define TRIAL_MOVE 1e-2
-#define FINAL_STEPS 50
-#define FINAL_MOVE 1e-5
+constexpr int TRIAL_STEPS = 8;
+constexpr double TRIAL_MOVE = 1e-2;
+constexpr int FINAL_STEPS = 50;
+constexpr double FINAL_MOVE = 1e-5;
 
 typedef struct search {
     const tc_error_loops *loops;

@@ -40,7 +40,7 @@ TC_INLINE double sum_of_lanes(tc_vf64 v)
 static double total_loss(const tc_pairs *pairs, const tc_hypothesis *hypothesis, size_t begin,
                          size_t end)
 {
-    tc_vf64 total = {0};
+    tc_vf64 total = {};
     for (size_t i = begin; i < end; i += TC_LANES_64) {
         const tc_vf64 t = relative_square(pairs, project(pairs, hypothesis, i).square);
         /* 1 - (1 - t)^2, in a form that keeps a tiny t. */
@@ -91,7 +91,7 @@ TC_INLINE void add_pairs(sums *total, projection p, tc_vf64 t)
 static void linearise(const tc_pairs *pairs, const tc_hypothesis *hypothesis, size_t end,
                       tc_normal_equations *equations)
 {
-    sums total = {0};
+    sums total = {};
     for (size_t i = 0; i < end; i += TC_LANES_64) {
         const projection p = project(pairs, hypothesis, i);
         add_pairs(&total, p, relative_square(pairs, p.square));

@@ -2,7 +2,7 @@
 #include "ops/register/estimate.h"
 
 /* Errors below this share of the threshold count as no more telling than that. */
-#define LEAST_ERROR 0.05
+constexpr double LEAST_ERROR = 0.05;
 
 typedef struct box {
     double left, top, right, bottom;
@@ -97,7 +97,7 @@ static bool lie_along_line(const tc_pairs *pairs, const tc_inliers *inliers, siz
                            uint8_t *dropped)
 {
     const tc_point origin = {pairs->u[inliers->members[0]], pairs->v[inliers->members[0]]};
-    scatter sums = {0};
+    scatter sums = {};
     for (size_t i = 0; i < inliers->count; i++)
         add_point(&sums, pairs->u[inliers->members[i]] - origin.x,
                   pairs->v[inliers->members[i]] - origin.y, 1);

@@ -2,8 +2,8 @@
 
 /* A triangle is flat if the sine of its angle is below this, and a pivot is lost if elimination
  * leaves less than this share of it. */
-#define MIN_SINE 1e-6
-#define MIN_PIVOT 1e-12
+constexpr double MIN_SINE = 1e-6;
+constexpr double MIN_PIVOT = 1e-12;
 
 /* A model changes the matrix's entries by a combination of its directions. */
 typedef struct model_form {
@@ -30,7 +30,7 @@ static const model_form forms[TC_MODEL_COUNT] = {
 
 const char *tc_model_name(tc_model model)
 {
-    return (unsigned)model < TC_MODEL_COUNT ? forms[model].name : NULL;
+    return (unsigned)model < TC_MODEL_COUNT ? forms[model].name : nullptr;
 }
 
 tc_status tc_model_from_name(const char *name, tc_model *model)
@@ -138,7 +138,7 @@ bool tc_solve_sample(tc_model model, const tc_pairs *pairs, const size_t *sample
     *hypothesis = (tc_hypothesis){.from = {pairs->x[sample[0]], pairs->y[sample[0]]},
                                   .to = {pairs->u[sample[0]], pairs->v[sample[0]]},
                                   .h = {[0] = 1, [4] = 1}};
-    tc_point from[TC_MAX_SAMPLE] = {0}, to[TC_MAX_SAMPLE] = {0};
+    tc_point from[TC_MAX_SAMPLE] = {}, to[TC_MAX_SAMPLE] = {};
     for (int i = 1; i < forms[model].sample_size; i++) {
         from[i].x = pairs->x[sample[i]] - hypothesis->from.x;
         from[i].y = pairs->y[sample[i]] - hypothesis->from.y;
@@ -208,7 +208,7 @@ static bool solve(tc_normal_equations *equations, int size)
 double tc_take_step(tc_model model, const tc_normal_equations *equations, tc_hypothesis *hypothesis)
 {
     const model_form *form = &forms[model];
-    tc_normal_equations reduced = {0};
+    tc_normal_equations reduced = {};
     for (int a = 0; a < form->freedoms; a++) {
         reduced.gradient[a] = dot_entries(form->directions[a], equations->gradient);
         for (int b = 0; b < form->freedoms; b++)

@@ -1,11 +1,11 @@
 #include "ops/register/estimate.h"
 
-#define MAX_COORDINATE 1e15
+constexpr double MAX_COORDINATE = 1e15;
 
 /* Stands for an infinite threshold: no error comes near it, and its square is finite. */
-#define MAX_THRESHOLD 1e100
+constexpr double MAX_THRESHOLD = 1e100;
 
-#define NO_PAIR UINT32_MAX
+constexpr uint32_t NO_PAIR = UINT32_MAX;
 
 static bool is_usable(tc_point point)
 {

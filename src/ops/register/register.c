@@ -5,17 +5,17 @@
 #include "ops/surf/descriptor_math.h"
 #include "ops/surf/job.h"
 
-#define DEFAULT_THRESHOLD 400
+constexpr int DEFAULT_THRESHOLD = 400;
 
 /* An image with fewer keypoints than this may just be faint. */
-#define FEW_KEYPOINTS 1000
-#define FAINT_THRESHOLD_SHARE 0.05f
+constexpr int FEW_KEYPOINTS = 1000;
+constexpr float FAINT_THRESHOLD_SHARE = 0.05f;
 
 /* The first room for keypoints. Photographs have one in over 100 pixels; with more, SURF reruns. */
-#define PIXELS_PER_KEYPOINT 48
+constexpr int PIXELS_PER_KEYPOINT = 48;
 
 /* Pixels from which a job on host data repays an upload. */
-#define HEAVY_PIXELS 20000
+constexpr int HEAVY_PIXELS = 20000;
 
 tc_register_options tc_register_defaults(void)
 {
@@ -55,7 +55,7 @@ static tc_status extract(tc_call *call, const tc_image *image, const tc_surf_opt
         tc_buffer keypoints, values;
         TC_TRY(tc_surf_scratch(call, capacity, sizeof(tc_keypoint), &keypoints));
         TC_TRY(tc_surf_scratch(call, capacity, sizeof(float) * (size_t)length, &values));
-        TC_TRY(tc_surf_extract_into(call->ctx, batch, (tc_batch){0}, options, capacity, keypoints,
+        TC_TRY(tc_surf_extract_into(call->ctx, batch, (tc_batch){}, options, capacity, keypoints,
                                     values, tc_host_buffer(&count)));
         if (count > capacity)
             continue;
@@ -155,7 +155,7 @@ tc_status tc_register(tc_context *ctx, const tc_image *a, const tc_image *b,
                       const tc_register_options *options, tc_registration *out, tc_storage *matches)
 {
     TC_REQUIRE_POINTER(out);
-    *out = (tc_registration){0};
+    *out = (tc_registration){};
     TC_TRY(tc_check_image(a, TC_ALL_TYPES, "a"));
     TC_TRY(tc_check_image(b, TC_ALL_TYPES, "b"));
     TC_TRY(tc_surf_check_images(tc_batch_list(a, 1)));

@@ -2,7 +2,7 @@
 #include "runtime/call.h"
 
 /* Keeps the reciprocal of a threshold's square finite. */
-#define MIN_THRESHOLD 1e-100
+constexpr double MIN_THRESHOLD = 1e-100;
 
 tc_estimate_options tc_estimate_defaults(void)
 {
@@ -73,7 +73,7 @@ static tc_status estimate(tc_cpu *cpu, const tc_point *from, const tc_point *to,
     if (!squares || !inliers.members || !marks)
         return TC_ERR_MEMORY;
 
-    *out = (tc_transform){0};
+    *out = (tc_transform){};
     if (is_inlier)
         memset(is_inlier, 0, count);
     const tc_error_loops *loops = TC_ISA_PICK(cpu->isa, tc_errors_cpu);

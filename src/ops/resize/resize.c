@@ -6,8 +6,8 @@
     (TC_TYPE_BIT(TC_U8) | TC_TYPE_BIT(TC_U16) | TC_TYPE_BIT(TC_S16) | TC_TYPE_BIT(TC_F32) | \
      TC_TYPE_BIT(TC_F64))
 
-#define FREE_WORK 0x1p32
-#define MOST_WORK_PER_PIXEL 16
+constexpr double FREE_WORK = 0x1p32;
+constexpr int MOST_WORK_PER_PIXEL = 16;
 
 static tc_status scale_extent(int64_t extent, double factor, const char *name, int64_t *out)
 {

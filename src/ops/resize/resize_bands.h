@@ -291,7 +291,7 @@ static void store_pixels(const strip *s, const band *b, int value, int count, co
 #if TC_PIXEL_IS_FLOAT
         square[i] = sums[i];
 #else
-        tc_vu32 packed = {0};
+        tc_vu32 packed = {};
         TC_UNROLL
         for (int p = 0; p < PHASES; p++) {
             const tc_vu32 pixels = (tc_vu32)finish_whole_cells(sums[i * PHASES + p],

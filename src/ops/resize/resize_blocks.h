@@ -28,7 +28,7 @@ TC_INLINE tc_vu32 load_from_block(block_source from, const char *row, int index)
 {
     const ptrdiff_t at = (ptrdiff_t)index * TC_VECTOR_BYTES;
     if (at >= from.bytes)
-        return (tc_vu32){0};
+        return (tc_vu32){};
     if (at % TC_CACHE_LINE == 0)
         tc_prefetch_far(row, at + from.ahead);
     if (at + TC_VECTOR_BYTES > from.bytes)
@@ -38,10 +38,9 @@ TC_INLINE tc_vu32 load_from_block(block_source from, const char *row, int index)
 
 #if TC_PIXEL_IS_FLOAT
 
-TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps, bool whole,
-                         reals *sums)
+TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps,
+                         [[maybe_unused]] bool whole, reals *sums)
 {
-    (void)whole;
     running_sums running[BLOCK_VECTORS];
     TC_UNROLL
     for (int v = 0; v < BLOCK_VECTORS; v++)
@@ -63,9 +62,9 @@ TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps
 /* Sums at least one row, each with a weight of 1. */
 TC_INLINE void sum_whole_rows(block_source from, const char *row, int rows, reals *sums)
 {
-    tc_vs32 totals[BLOCK_VECTORS] = {0};
+    tc_vs32 totals[BLOCK_VECTORS] = {};
 #if TC_PIXEL_BYTES == 1
-    tc_vu16 pairs = {0}, odd = {0};
+    tc_vu16 pairs = {}, odd = {};
     for (; rows > 0; rows--, row += from.stride) {
         const tc_vu16 pixels = (tc_vu16)load_from_block(from, row, 0);
         pairs += pixels;

@@ -5,10 +5,10 @@
 #include "core/host_memory.h"
 #include "runtime/spread.h"
 
-#define STRIP_VALUES 16384
-#define BYTES_PER_THREAD 131072
-#define TASKS_PER_THREAD 4
-#define PREFETCHED_BYTES 8192
+constexpr int STRIP_VALUES = 16384;
+constexpr int BYTES_PER_THREAD = 131072;
+constexpr int TASKS_PER_THREAD = 4;
+constexpr int PREFETCHED_BYTES = 8192;
 
 typedef struct image_cut {
     tc_resize_plan plan;
@@ -141,9 +141,8 @@ static int64_t count_adding_tasks(const void *argument, size_t image)
     return tc_has_pieces(cut->plan) ? TC_MIN(cut->strips * cut->runs, cut->plan.y.cells) : 0;
 }
 
-static void add_pieces(void *argument, size_t index, int worker)
+static void add_pieces(void *argument, size_t index, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const resizer *self = argument;
     const tc_part part = tc_spread_part(&self->tasks, index);
     tc_resize_task task = start_task(self, (size_t)part.image);

@@ -76,7 +76,7 @@ static tc_status launch_many_taps(tile_launcher *self)
 {
     tc_gpu *gpu = self->call->gpu;
     const tc_tiled_batch *batch = self->batch;
-    tc_buffer sums = {0};
+    tc_buffer sums = {};
     if (batch->piece_sums > 0)
         TC_TRY(tc_gpu_scratch(gpu,
                               (size_t)batch->piece_sums * (self->all.listed ? 1 : batch->images),
@@ -135,9 +135,8 @@ static int64_t count_runs(const tc_tiled_batch *batch)
     return runs <= INT32_MAX / 2 ? runs : 0;
 }
 
-static int64_t same_count(const void *count, size_t image)
+static int64_t same_count(const void *count, [[maybe_unused]] size_t image)
 {
-    (void)image;
     return *(const int64_t *)count;
 }
 

@@ -12,7 +12,7 @@ typedef struct tc_tiled_batch {
     /* tc_tile_batch sets the rest. */
     size_t images; /* as the kernels see them */
     tc_tiling_terms terms;
-    /* One for each of the job's shapes; NULL if only the device has them. Then each kernel gives
+    /* One for each of the job's shapes; nullptr if only the device has them. Then each kernel gives
      * every image first.groups groups. */
     tc_resize_tiling *tilings;
     tc_resize_tiling first;

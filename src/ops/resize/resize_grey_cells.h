@@ -33,7 +33,7 @@ TC_INLINE reals sum_grey_cells(const char *top, ptrdiff_t stride, int across, in
     return sums_of(running);
 #elif TC_PIXEL_BYTES == 1
     const tc_vs8 ones = (tc_vs8)tc_vsplat_u32(across == 3 ? 0x010101 : 0x01010101);
-    tc_vs16 pairs = {0};
+    tc_vs16 pairs = {};
     for (int row = 0; row < down; row++, top += stride)
         pairs +=
             across == 2
@@ -42,7 +42,7 @@ TC_INLINE reals sum_grey_cells(const char *top, ptrdiff_t stride, int across, in
     return tc_vconvert_f32(tc_vdot2_s16(pairs, tc_vsplat_s16(1)));
 #else
     (void)across;
-    tc_vs32 total = {0};
+    tc_vs32 total = {};
     for (int row = 0; row < down; row++, top += stride)
         total += phase_of(tc_vload_u32(top), 0) + phase_of(tc_vload_u32(top), 1);
     return tc_vconvert_f32(total);

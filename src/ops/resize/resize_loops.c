@@ -9,8 +9,8 @@
 #include "ops/resize/resize_wide_cells.h"
 
 /* In bytes: a copy of such an image would not stay in the caches anyway. */
-#define LEAST_STREAMED_IMAGE (16 << 20)
-#define LEAST_STREAMED_RUN 2048
+constexpr int LEAST_STREAMED_IMAGE = 16 << 20;
+constexpr int LEAST_STREAMED_RUN = 2048;
 
 static void copy_rows(const tc_resize_task *task)
 {

@@ -65,7 +65,7 @@ TC_INLINE lane_cells cells_after(const tc_resize_axis *axis, tc_cell earlier, tc
 TC_INLINE tc_vs32 overlaps(const lane_cells *cells, tc_vs32 from, int unit)
 {
     return tc_vmax_s32(tc_vmin_s32(cells->end, from + unit) - tc_vmax_s32(cells->start, from),
-                       (tc_vs32){0});
+                       (tc_vs32){});
 }
 
 TC_INLINE int most_taps(const lane_cells *cells, int at_least)
@@ -201,7 +201,7 @@ TC_INLINE void sum_across(const pair_table *table, const pair_band *b, const tap
 {
     /* The instruction is for signed values. */
     const tc_vs16 shift = tc_vsplat_s16(TC_PIXEL_BYTES == 2 && !TC_PIXEL_IS_SIGNED ? INT16_MIN : 0);
-    tc_vs32 unshifting = {0};
+    tc_vs32 unshifting = {};
     tap_pair pairs[MAX_PAIRS]; /* in registers */
     TC_UNROLL
     for (int i = 0; i < count; i++) {
@@ -386,15 +386,13 @@ static bool make_pairs(const tc_resize_task *task, void *scratch)
 
 #else
 
-static size_t pair_scratch_bytes(size_t values)
+static size_t pair_scratch_bytes([[maybe_unused]] size_t values)
 {
-    (void)values;
     return 0;
 }
 
-static bool make_pairs(const tc_resize_task *task, void *scratch)
+static bool make_pairs([[maybe_unused]] const tc_resize_task *task, [[maybe_unused]] void *scratch)
 {
-    (void)task, (void)scratch;
     return false;
 }
 

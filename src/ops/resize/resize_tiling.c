@@ -4,11 +4,11 @@
 extern const tc_program tc_tile_list_program;
 
 /* So few tiles leave too few loads under way, unless each thread starts all of its own at once. */
-#define MAX_DEEP_WAVES 1.5
+constexpr double MAX_DEEP_WAVES = 1.5;
 /* In a list that the device tiles, every image gets as many groups, which take its tiles in turn.
  * The host is quicker if the images are few, or if one has enough tiles to outlast the rest. */
-#define MAX_LISTED_GROUPS 16
-#define MIN_LISTED_IMAGES 24
+constexpr int MAX_LISTED_GROUPS = 16;
+constexpr int MIN_LISTED_IMAGES = 24;
 
 /* A stack whose images follow each other like rows, on both sides, is one tall image. Then a group
  * can take several small ones. */

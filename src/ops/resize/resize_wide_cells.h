@@ -38,7 +38,7 @@ static bool has_wide_cells(const tc_resize_task *task)
 /* Sums a cache line's worth. */
 TC_INLINE void sum_columns(const tc_u8 *top, ptrdiff_t stride, int down, tc_u16 *columns)
 {
-    tc_vu16 sums[TC_CACHE_LINE / TC_LANES_16] = {0};
+    tc_vu16 sums[TC_CACHE_LINE / TC_LANES_16] = {};
     for (int row = 0; row < down; row++, top += stride)
         for (size_t v = 0; v < TC_COUNT(sums); v++)
             sums[v] += tc_vload_u8_as_u16(top + v * TC_LANES_16);
@@ -49,7 +49,7 @@ TC_INLINE void sum_columns(const tc_u8 *top, ptrdiff_t stride, int down, tc_u16 
 /* Up to `run` columns add up within 16 bits. */
 TC_INLINE channel_sums sum_pixel(const tc_u16 *columns, int channels, int across, int run)
 {
-    channel_sums sums = {0};
+    channel_sums sums = {};
     for (; across > 0; across -= run) {
         tc_u64 word = 0;
         TC_UNROLL_BY(4)

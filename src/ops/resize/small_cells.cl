@@ -98,15 +98,15 @@ TC_INLINE void shrink(TC_GLOBAL const tc_u8 *src_base, tc_view src, TC_GLOBAL tc
         make_run(from, src.stride, to, factor, 4);
 }
 
-#define DEFINE_KERNEL(name, factor)                                                                \
-    TC_KERNEL(TC_GROUP)                                                                            \
-    name(TC_IMAGES_PARAMETERS(src), TC_IMAGES_PARAMETERS(dst), TC_SPREAD_PARAMETERS(groups),       \
-         int channels, tc_divisor by_row)                                                          \
-    {                                                                                              \
-        const tc_part part = tc_even_part_at(groups_parts, tc_group_x());                          \
-        shrink(src_base, tc_stacked_view(src_views, part.image), dst_base,                         \
-               tc_stacked_view(dst_views, part.image), (tc_u32)part.index *TC_GROUP + tc_thread(), \
-               by_row, factor, channels);                                                          \
+#define DEFINE_KERNEL(name, factor)                                                          \
+    TC_KERNEL(TC_GROUP)                                                                      \
+    name(TC_IMAGES_PARAMETERS(src), TC_IMAGES_PARAMETERS(dst), TC_SPREAD_PARAMETERS(groups), \
+         int channels, tc_divisor by_row)                                                    \
+    {                                                                                        \
+        const tc_part part = tc_even_part_at(groups_parts, tc_group_x());                    \
+        shrink(src_base, tc_stacked_view(src_views, part.image), dst_base,                   \
+               tc_stacked_view(dst_views, part.image),                                       \
+               (tc_u32)part.index * TC_GROUP + tc_thread(), by_row, factor, channels);       \
     }
 
 DEFINE_KERNEL(tc_shrink_by_2, 2)

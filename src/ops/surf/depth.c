@@ -5,8 +5,8 @@
 
 extern const tc_program tc_surf_depth_program;
 
-#define ROWS_PER_TASK 16
-#define PIXELS_PER_THREAD 100000
+constexpr int ROWS_PER_TASK = 16;
+constexpr int PIXELS_PER_THREAD = 100000;
 
 typedef struct depth_job {
     const tc_call *call;
@@ -113,9 +113,8 @@ static int64_t count_parts(const void *argument, size_t index)
     return tc_is_empty(&image) ? 0 : TC_CEIL_DIV(image.height, ROWS_PER_TASK);
 }
 
-static void map_task(void *argument, size_t index, int worker)
+static void map_task(void *argument, size_t index, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const depth_job *job = argument;
     const tc_part part = tc_spread_part(&job->parts, index);
     const tc_image src = tc_batch_image(job->src, (size_t)part.image);

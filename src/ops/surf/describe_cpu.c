@@ -9,7 +9,7 @@ typedef tc_vf32 tc_surf_reals;
 #include "ops/surf/patch_math.h"
 
 #define LANES TC_LANES_32
-#define RUN 64 /* columns that are sampled together */
+constexpr int RUN = 64; /* columns that are sampled together */
 #define PATCH_VECTORS TC_CEIL_DIV(TC_SURF_PATCH, LANES)
 
 static void make_band(const tc_image *grey, tc_surf_table table, int top)

@@ -88,7 +88,7 @@ static void fill_plane(const tc_surf_tile_job *job, int layer)
 static void respond_around(tc_surf_table table, tc_surf_node node, float *responses)
 {
     const tc_surf_filter filter = tc_surf_filter_of(node.octave, node.layer, table.pitch);
-    tc_s32 offsets[TC_ROUND_UP(9, LANES)] = {0};
+    tc_s32 offsets[TC_ROUND_UP(9, LANES)] = {};
     for (int i = 0; i < 9; i++)
         offsets[i] = ((i / 3 - 1) * (int)table.pitch + i % 3 - 1) * (1 << node.octave);
     float all[TC_ROUND_UP(9, LANES)];

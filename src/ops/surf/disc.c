@@ -3,7 +3,7 @@
 
 #define RADIUS TC_SURF_DISC_RADIUS
 #define DIAMETER (2 * RADIUS + 1)
-#define SIGMA 2.5
+constexpr double SIGMA = 2.5;
 
 static bool is_on_disc(int u, int v)
 {
@@ -21,9 +21,8 @@ static void fill_gaussian(float weights[DIAMETER])
         weights[i] = (float)(exact[i] / sum);
 }
 
-void tc_surf_fill_disc(const void *key, void *points)
+void tc_surf_fill_disc([[maybe_unused]] const void *key, void *points)
 {
-    (void)key;
     float gaussian[DIAMETER];
     fill_gaussian(gaussian);
     int turns[DIAMETER][DIAMETER], turn = 0;

@@ -4,10 +4,10 @@
 #include "ops/surf/checks.h"
 #include "ops/surf/descriptor_math.h"
 
-_Static_assert(sizeof(tc_surf_point) == sizeof(tc_keypoint), "kernels write tc_keypoint");
+static_assert(sizeof(tc_surf_point) == sizeof(tc_keypoint), "kernels write tc_keypoint");
 
 /* Pixels from which a job on host data repays an upload. */
-#define HEAVY_PIXELS 20000
+constexpr int HEAVY_PIXELS = 20000;
 
 tc_surf_options tc_surf_defaults(void)
 {

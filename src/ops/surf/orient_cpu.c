@@ -55,7 +55,7 @@ static void cast_votes(const tc_surf_compass *compass, tc_surf_table table,
 /* Products with 0 and 1 are exact, so these are the sums of each sector's own gradients. */
 TC_INLINE void sum_sectors(const float *takers, const votes *cast, float *x_sums, float *y_sums)
 {
-    tc_vf32 x[VECTORS_AT_ONCE] = {0}, y[VECTORS_AT_ONCE] = {0};
+    tc_vf32 x[VECTORS_AT_ONCE] = {}, y[VECTORS_AT_ONCE] = {};
     for (int turn = 0; turn < TC_SURF_DISC_POINTS; turn++) {
         TC_UNROLL
         for (size_t i = 0; i < VECTORS_AT_ONCE; i++) {

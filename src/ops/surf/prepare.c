@@ -7,9 +7,9 @@
 #include "ops/surf/window_math.h"
 
 /* Bytes from one image in scratch to the next are a multiple of this. */
-#define IMAGE_ALIGNMENT 128
+constexpr int IMAGE_ALIGNMENT = 128;
 /* And a table's words in a row of this, which aligns both the integral's rows and the quads. */
-#define PITCH_ALIGNMENT 8
+constexpr int PITCH_ALIGNMENT = 8;
 
 tc_status tc_surf_scratch(const tc_call *call, size_t count, size_t item_bytes, tc_buffer *out)
 {
@@ -25,7 +25,7 @@ typedef int64_t image_shaper(tc_image *image);
 
 static int64_t shape_bytes(tc_image *image)
 {
-    *image = tc_packed_image((tc_buffer){0}, image->width, image->height, image->channels, TC_U8);
+    *image = tc_packed_image((tc_buffer){}, image->width, image->height, image->channels, TC_U8);
     return image->stride * image->height;
 }
 
@@ -113,7 +113,7 @@ static tc_status make_grey(tc_surf_job *job, tc_batch images)
 static tc_status integrate(const tc_call *call, tc_batch images, bool binary, tc_batch tables)
 {
     const tc_integral_options options = {.wrap = true, .binary = binary};
-    return tc_integral_batch(call->ctx, images, &options, tables, (tc_batch){0});
+    return tc_integral_batch(call->ctx, images, &options, tables, (tc_batch){});
 }
 
 tc_status tc_surf_prepare(tc_surf_job *job, tc_batch images, tc_batch masks)

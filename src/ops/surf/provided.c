@@ -42,14 +42,14 @@ static tc_status describe_provided(tc_surf_job *job, tc_batch images, tc_buffer 
                                    size_t total, tc_features *features, size_t *counts)
 {
     tc_surf_point *points = tc_cpu_scratch(job->call.cpu, total, sizeof *points);
-    tc_surf_found *found = points ? tc_cpu_scratch(job->call.cpu, total, sizeof *found) : NULL;
+    tc_surf_found *found = points ? tc_cpu_scratch(job->call.cpu, total, sizeof *found) : nullptr;
     if (!found)
         return TC_ERR_MEMORY;
     TC_TRY(tc_copy(job->call.ctx, keypoints, tc_host_buffer(points), total * sizeof *points));
     TC_TRY(select_keypoints(job, images, points, counts, found));
     job->provided = true;
     if (job->census.found > 0) {
-        TC_TRY(tc_surf_prepare(job, images, (tc_batch){0}));
+        TC_TRY(tc_surf_prepare(job, images, (tc_batch){}));
         TC_TRY(tc_surf_backend_of(job)->adopt(job, found));
     }
     return tc_surf_deliver_features(job, job->census.found, true, features);

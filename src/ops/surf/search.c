@@ -4,8 +4,8 @@
 #include "ops/surf/job.h"
 
 /* The list of found keypoints starts with room for one in this many pixels. Noise has one in 21. */
-#define PIXELS_PER_KEYPOINT 16
-#define MIN_CAPACITY 256
+constexpr int PIXELS_PER_KEYPOINT = 16;
+constexpr int MIN_CAPACITY = 256;
 
 typedef struct tiling {
     const tc_surf_job *job;
@@ -81,7 +81,7 @@ static tc_status find_features(tc_surf_job *job, tc_batch images, tc_batch masks
                                tc_features *features, size_t *counts)
 {
     TC_TRY(prepare_search(job, images, masks, features->keypoints.capacity / sizeof(tc_keypoint)));
-    const tc_u32 *reported = NULL;
+    const tc_u32 *reported = nullptr;
     size_t total = 0;
     TC_TRY(search_and_wait(job, &reported, &total));
     for (size_t i = 0; i < job->images; i++)
@@ -142,7 +142,7 @@ static tc_status find_into(tc_surf_job *job, tc_batch images, tc_batch masks,
 {
     TC_TRY(prepare_search(job, images, masks, results.capacity));
     if (tc_on_host(counts)) {
-        const tc_u32 *reported = NULL;
+        const tc_u32 *reported = nullptr;
         size_t total = 0;
         TC_TRY(search_and_wait(job, &reported, &total));
         memcpy(tc_host_pointer(counts), reported, job->images * sizeof *reported);

@@ -6,18 +6,18 @@
 #include "ops/surf/order_math.h"
 
 /* The work that repays waking a thread, and that of one task. */
-#define PIXELS_PER_THREAD 10000
-#define KEYPOINTS_PER_THREAD 8
-#define ANGLES_PER_TASK 16
-#define DESCRIPTORS_PER_TASK 4
+constexpr int PIXELS_PER_THREAD = 10000;
+constexpr int KEYPOINTS_PER_THREAD = 8;
+constexpr int ANGLES_PER_TASK = 16;
+constexpr int DESCRIPTORS_PER_TASK = 4;
 #define QUAD_ROWS_PER_TASK (8 * TC_SURF_QUAD_ROWS)
 
-#define LEFT_OUT UINT32_MAX
+constexpr uint32_t LEFT_OUT = UINT32_MAX;
 
 static tc_surf_table table_at(tc_batch tables, size_t index)
 {
     if (tables.count == 0)
-        return (tc_surf_table){0};
+        return (tc_surf_table){};
     const tc_image image = tc_batch_image(tables, index);
     return (tc_surf_table){tc_host_pointer(image.pixels), (tc_s32)image.width - 1,
                            (tc_s32)image.height - 1,
@@ -138,16 +138,15 @@ static tc_status assign_slots(delivery *work, tc_u32 capacity)
 
 static void fill_compass(tc_surf_compass *compass)
 {
-    tc_surf_fill_disc(NULL, compass->disc);
+    tc_surf_fill_disc(nullptr, compass->disc);
     for (int more = 0; more < 2; more++)
         for (int i = 0; i < TC_SURF_TAKERS_LENGTH; i++)
             compass->takers[more * TC_SURF_TAKERS_LENGTH + i] =
                 i % TC_SURF_SECTORS < TC_SURF_SECTORS_TAKING + more ? 1.0f : 0.0f;
 }
 
-static void orient_task(void *argument, size_t task, int worker)
+static void orient_task(void *argument, size_t task, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const delivery *work = argument;
     const tc_surf_job *job = work->job;
     const tc_surf_orienter measure = *TC_ISA_PICK(job->call.cpu->isa, tc_surf_measure_angle);
@@ -169,9 +168,8 @@ static int64_t count_quad_tasks(const void *argument, size_t index)
     return tc_is_empty(&image) ? 0 : TC_CEIL_DIV(image.height, QUAD_ROWS_PER_TASK);
 }
 
-static void quads_task(void *argument, size_t task, int worker)
+static void quads_task(void *argument, size_t task, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const delivery *work = argument;
     const tc_surf_job *job = work->job;
     const tc_part part = tc_spread_part(&work->bands, task);
@@ -182,9 +180,8 @@ static void quads_task(void *argument, size_t task, int worker)
         TC_ISA_PICK(job->call.cpu->isa, tc_surf_describer_loops)->make_band(&grey, table, top);
 }
 
-static void describe_task(void *argument, size_t task, int worker)
+static void describe_task(void *argument, size_t task, [[maybe_unused]] int worker)
 {
-    (void)worker;
     const delivery *work = argument;
     const tc_surf_job *job = work->job;
     const tc_surf_describer *loops = TC_ISA_PICK(job->call.cpu->isa, tc_surf_describer_loops);

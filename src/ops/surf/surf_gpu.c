@@ -5,12 +5,12 @@
 extern const tc_program tc_surf_program;
 
 /* The groups loop over the keypoints, whose number the host does not know yet. */
-#define ORIENT_GROUPS_PER_UNIT 20
+constexpr int ORIENT_GROUPS_PER_UNIT = 20;
 
 /* A thread's samples in one piece of a window: at most this many for each keypoint that a group has
  * to get through, which is most of what a keypoint takes; but no fewer than the minimum. */
-#define PIECE_SAMPLES_PER_KEYPOINT 250
-#define MIN_PIECE_SAMPLES 400
+constexpr int PIECE_SAMPLES_PER_KEYPOINT = 250;
+constexpr int MIN_PIECE_SAMPLES = 400;
 
 static tc_launch launch_of(const char *kernel, int64_t groups, int threads)
 {
@@ -232,7 +232,7 @@ static tc_status scattered_output(tc_gpu *gpu, tc_buffer dst, size_t bytes, tc_b
 
 static tc_status place(tc_surf_job *job, const errand_lists *lists, tc_buffer keypoints)
 {
-    tc_buffer ranks = {0};
+    tc_buffer ranks = {};
     if (!job->provided)
         TC_TRY(rank_keypoints(job, &ranks));
     const tc_u32 limit = tc_surf_limit_of(job);

@@ -28,7 +28,7 @@ TC_INLINE TC_GLOBAL tc_u32 *tc_surf_quads(tc_surf_table table)
 
 /* For unsigned x and y, or vectors of them. */
 #define TC_SURF_QUAD_INDEX(x, y, pitch) \
-    ((y) + (x)*TC_SURF_QUAD_ROWS + (y) / TC_SURF_QUAD_ROWS * (((pitch)-1) * TC_SURF_QUAD_ROWS))
+    ((y) + (x) * TC_SURF_QUAD_ROWS + (y) / TC_SURF_QUAD_ROWS * (((pitch) - 1) * TC_SURF_QUAD_ROWS))
 
 /* One column of a band, from its top pixel, which has `rows` rows from itself to the image's end.
  * The last row and column stand in for those beyond them. */
