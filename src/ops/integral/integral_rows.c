@@ -128,10 +128,14 @@ TC_INLINE sum_vector turn_channels(sum_vector v, int channels)
                                        from * WORDS_PER_SUM + word % WORDS_PER_SUM);
 }
 
+TC_INLINE sum_vector whole_columns(tc_column_sums columns, size_t at, sum_vector within)
+{
+    return TC_PIXEL_IS_FLOAT ? load_sums((const sum *)columns.above + at) + within : within;
+}
+
 TC_INLINE sum_vector load_columns(tc_column_sums columns, size_t at)
 {
-    const sum_vector within = load_sums((const sum *)columns.within + at);
-    return TC_PIXEL_IS_FLOAT ? load_sums((const sum *)columns.above + at) + within : within;
+    return whole_columns(columns, at, load_sums((const sum *)columns.within + at));
 }
 
 /* A vector of plain values, as sums. */
@@ -148,9 +152,9 @@ TC_INLINE sum_vector load_values(const tc_u8 *from, [[maybe_unused]] tc_type typ
 #endif
 }
 
-/* Adds `count` plain values, up to a vector of them, to their columns. */
-TC_INLINE void add_values(const tc_u8 *row, ptrdiff_t ahead, tc_type type, size_t at, size_t count,
-                          sum *columns)
+/* Adds `count` plain values, up to a vector of them, to their columns, and gives those. */
+TC_INLINE sum_vector add_values(const tc_u8 *row, ptrdiff_t ahead, tc_type type, size_t at,
+                                size_t count, tc_column_sums columns)
 {
     const size_t bytes = (size_t)tc_value_bytes(type);
     const tc_vu8 rest =
@@ -158,7 +162,9 @@ TC_INLINE void add_values(const tc_u8 *row, ptrdiff_t ahead, tc_type type, size_
     const sum_vector values =
         load_values(count < LANES ? (const tc_u8 *)&rest : row + at * bytes, type);
     tc_prefetch(row + at * bytes, ahead);
-    tc_vstore_u8(columns + at, (tc_vu8)(load_sums(columns + at) + values));
+    const sum_vector within = load_sums((sum *)columns.within + at) + values;
+    tc_vstore_u8((sum *)columns.within + at, (tc_vu8)within);
+    return whole_columns(columns, at, within);
 }
 
 /* Adds the row's values, if `adds`, to the columns on the way. */
@@ -169,19 +175,19 @@ TC_INLINE void scan_vectors(const tc_u8 *row, ptrdiff_t ahead, tc_type type, boo
     sum_vector carry = {};
     const size_t rest = columns.count % LANES, whole = columns.count - rest;
     for (size_t i = 0; i < whole; i += LANES) {
-        if (adds)
-            add_values(row, ahead, type, i, LANES, columns.within);
-        const sum_vector own = scan_lanes(load_columns(columns, i), channels);
+        const sum_vector sums =
+            adds ? add_values(row, ahead, type, i, LANES, columns) : load_columns(columns, i);
+        const sum_vector own = scan_lanes(sums, channels);
         tc_prefetch(entries, OUTPUT_LOOKAHEAD_BYTES);
         entries = store_entries(entries, carry + own, LANES, entry);
         carry = turn_channels(carry, channels) + last_pixel(own, channels);
     }
     if (rest == 0)
         return;
-    if (adds)
-        add_values(row, ahead, type, whole, rest, columns.within);
+    const sum_vector sums =
+        adds ? add_values(row, ahead, type, whole, rest, columns) : load_columns(columns, whole);
     tc_prefetch(entries, OUTPUT_LOOKAHEAD_BYTES);
-    store_entries(entries, carry + scan_lanes(load_columns(columns, whole), channels), rest, entry);
+    store_entries(entries, carry + scan_lanes(sums, channels), rest, entry);
 }
 
 /* Adds the pixel at value i to the totals, whose first vector is apart, and stores them. It stores
