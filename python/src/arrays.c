@@ -33,6 +33,7 @@ bool tcpy_is_packed(const tcpy_array *array)
 {
     int64_t stride = (int64_t)tc_type_size(array->type);
     for (int axis = array->ndim - 1; axis >= 0; stride *= array->shape[axis--])
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it supposes a negative ndim
         if (array->shape[axis] != 1 && array->strides[axis] != stride)
             return tcpy_value_count(array) == 0;
     return true;

@@ -33,6 +33,7 @@ static bool parse_detail(const char *detail, tc_device_choice *choice)
     char *end = nullptr;
     const long index = strtol(detail, &end, 10);
     choice->device.index = (int)index;
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): strtol stops within the text
     return isdigit((unsigned char)*detail) && *end == '\0' && index <= MAX_DEVICE_INDEX;
 }
 
@@ -43,7 +44,7 @@ static bool parse_name(const char *name, tc_device_choice *choice)
         const char *known = tc_backend_name(backend);
         choice->device.backend = backend;
         if (strlen(known) == length && memcmp(name, known, length) == 0)
-            return name[length] == '\0' || parse_detail(name + length + 1, choice);
+            return strlen(name) == length || parse_detail(name + length + 1, choice);
     }
     return false;
 }

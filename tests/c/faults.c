@@ -34,7 +34,10 @@ long tc_live_driver_objects(void)
 
 static bool fails_now(const char *step)
 {
-    if (steps_left <= 0 || --steps_left > 0)
+    if (steps_left <= 0)
+        return false;
+    steps_left--;
+    if (steps_left > 0)
         return false;
     failed_step = step;
     return true;

@@ -84,7 +84,7 @@ static tc_status find_features(tc_surf_job *job, tc_batch images, tc_batch masks
     const tc_u32 *reported = nullptr;
     size_t total = 0;
     TC_TRY(search_and_wait(job, &reported, &total));
-    for (size_t i = 0; i < job->images; i++)
+    for (size_t i = 0; i < images.count; i++)
         counts[i] = reported[i];
     return tc_surf_deliver_features(job, total, describe, features);
 }
