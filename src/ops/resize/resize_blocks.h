@@ -45,12 +45,13 @@ TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps
     TC_UNROLL
     for (int v = 0; v < BLOCK_VECTORS; v++)
         running[v] = start_sums((reals)load_from_block(from, row, v), taps->head);
+    /* GCC would split the loop at a condition, and then spill the sums. */
+    const tc_real weights[] = {taps->middle, taps->tail};
     for (int left = taps->count - 1; left > 0; left--) {
         row += from.stride;
         TC_UNROLL
         for (int v = 0; v < BLOCK_VECTORS; v++)
-            add_taps(&running[v], (reals)load_from_block(from, row, v),
-                     left > 1 ? taps->middle : taps->tail);
+            add_taps(&running[v], (reals)load_from_block(from, row, v), weights[left == 1]);
     }
     TC_UNROLL
     for (int v = 0; v < BLOCK_VECTORS; v++)
