@@ -21,7 +21,7 @@ typedef struct item {
 TC_INLINE tc_pixel grey_of(tc_pixel first, tc_pixel green, tc_pixel third, bool red_first)
 {
 #if TC_PIXEL_IS_FLOAT
-    return tc_grey_of_floats(first, green, third, red_first);
+    return TC_GREY_OF_FLOATS(first, green, third, red_first);
 #else
     return (tc_pixel)tc_grey_of_integers(first, green, third, red_first);
 #endif

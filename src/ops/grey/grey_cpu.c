@@ -4,8 +4,6 @@
 #include "ops/grey/grey.h"
 #include "ops/grey/grey_math.h"
 
-/* The source is fetched ahead a run at a time, outside the loops that the compiler vectorises. */
-constexpr int64_t RUN_PIXELS = 64;
 constexpr int LOOKAHEAD_BYTES = 8192;
 
 /* tc_grey_of_integers for pixels of bytes, one to a lane. */
@@ -71,12 +69,32 @@ TC_INLINE void convert_integers(const char *src, char *dst, int64_t width, tc_ty
     }
 }
 
-/* The compiler vectorises this, given a constant number of channels. */
+/* One channel of the pixels in three vectors. Three is prime to the number of lanes, so each lane
+ * has that channel in just one of them, and two blends gather it. */
+TC_INLINE tc_vf32 channel_of_triples(const tc_unaligned_f32 *src, int channel)
+{
+    const tc_vs32 lane = tc_viota_s32();
+    tc_vu32 gathered = tc_vload_u32(src);
+    TC_UNROLL
+    for (int first = TC_LANES_32; first < 3 * TC_LANES_32; first += TC_LANES_32)
+        gathered =
+            tc_vselect_u32((first + lane) % 3 == channel, tc_vload_u32(src + first), gathered);
+    return (tc_vf32)tc_vshuffle_u32(gathered, gathered, (3 * lane + channel) % TC_LANES_32);
+}
+
+/* The compiler vectorises four channels well, but not three. */
 TC_INLINE void convert_floats(const tc_unaligned_f32 *restrict src, tc_unaligned_f32 *restrict dst,
                               int64_t width, int channels, bool red_first)
 {
-    for (int64_t x = 0; x < width; x++, src += channels)
-        dst[x] = tc_grey_of_floats(src[0], src[1], src[2], red_first);
+    int64_t x = 0;
+    for (; channels == 3 && x + TC_LANES_32 <= width; x += TC_LANES_32) {
+        const tc_vf32 first = channel_of_triples(src, 0), green = channel_of_triples(src, 1),
+                      third = channel_of_triples(src, 2);
+        tc_vstore_f32(dst + x, TC_GREY_OF_FLOATS(first, green, third, red_first));
+        src += (ptrdiff_t)3 * TC_LANES_32;
+    }
+    for (; x < width; x++, src += channels)
+        dst[x] = TC_GREY_OF_FLOATS(src[0], src[1], src[2], red_first);
 }
 
 TC_INLINE void convert_run(const char *src, char *dst, int64_t width, tc_type type, int channels,
@@ -88,20 +106,19 @@ TC_INLINE void convert_run(const char *src, char *dst, int64_t width, tc_type ty
         convert_integers(src, dst, width, type, channels, red_first);
 }
 
-/* The last run takes what would be too short for one of its own. */
+/* The source is fetched ahead a run at a time, outside the loops that the compiler vectorises. A
+ * run makes one cache line, and the last takes what would be too short for one of its own. */
 TC_INLINE void convert_row(const char *src, ptrdiff_t ahead, char *dst, int64_t width, tc_type type,
                            int channels, bool red_first)
 {
-    const int64_t value_bytes = tc_value_bytes(type), run_bytes = RUN_PIXELS * value_bytes;
-    for (; width >= 2 * RUN_PIXELS; width -= RUN_PIXELS) {
+    const int64_t value_bytes = tc_value_bytes(type), run_pixels = TC_CACHE_LINE / value_bytes;
+    for (; width >= 2 * run_pixels; width -= run_pixels) {
         TC_UNROLL
-        for (int64_t at = 0; at < run_bytes * channels; at += TC_CACHE_LINE)
+        for (int64_t at = 0; at < (int64_t)TC_CACHE_LINE * channels; at += TC_CACHE_LINE)
             tc_prefetch(src, at + ahead);
-        TC_UNROLL
-        for (int64_t at = 0; at < run_bytes; at += TC_CACHE_LINE)
-            tc_prefetch(dst, at + LOOKAHEAD_BYTES / 2);
-        convert_run(src, dst, RUN_PIXELS, type, channels, red_first);
-        src += run_bytes * channels, dst += run_bytes;
+        tc_prefetch(dst, LOOKAHEAD_BYTES / 2);
+        convert_run(src, dst, run_pixels, type, channels, red_first);
+        src += (int64_t)TC_CACHE_LINE * channels, dst += TC_CACHE_LINE;
     }
     for (int64_t at = 0; at < width * value_bytes * channels; at += TC_CACHE_LINE)
         tc_prefetch(src, at + ahead);

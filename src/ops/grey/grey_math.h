@@ -20,12 +20,10 @@ TC_INLINE tc_u32 tc_grey_of_integers(tc_u32 first, tc_u32 green, tc_u32 third, b
     return (outer + green * TC_GREY_GREEN + TC_GREY_HALF) >> TC_GREY_SHIFT;
 }
 
-TC_INLINE float tc_grey_of_floats(float first, float green, float third, bool red_first)
-{
-    const float outer =
-        first * (red_first ? 0.299f : 0.114f) + third * (red_first ? 0.114f : 0.299f);
-    return outer + green * 0.587f;
-}
+/* For floats, or vectors of them. */
+#define TC_GREY_OF_FLOATS(first, green, third, red_first)                                    \
+    ((first) * ((red_first) ? 0.299f : 0.114f) + (third) * ((red_first) ? 0.114f : 0.299f) + \
+     (green) * 0.587f)
 
 /* Words that a row of the output can touch, at the worst alignment. */
 TC_INLINE tc_u32 tc_grey_row_words(tc_u32 width, tc_u32 value_bytes)
