@@ -9,7 +9,8 @@ import tercel
 from support.data import BUILD
 from support.documents import code_blocks
 
-PROGRAMS = {"measure": ("c", "cc", "-std=c11"), "people": ("cpp", "c++", "-std=c++17")}
+PROGRAMS = {"measure": ("c", "cc", "-std=c23"), "people": ("cpp", "c++", "-std=c++23")}
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 OUTPUTS = code_blocks("c", "text")
 
 
@@ -55,6 +56,12 @@ def test_the_tool_is_installed(prefix):
     assert "cpu" in run(prefix / "bin/tercel", "devices")
 
 
+@pytest.mark.parametrize(("language", "standard"), [("c", "c11"), ("c++", "c++17")])
+def test_the_headers_serve_older_standards(prefix, language, standard):
+    options = [f"-x{language}", f"-std={standard}", *STRICT, f"-I{prefix}/include"]
+    run("cc", *options, "-fsyntax-only", "-", input="#include <tercel/tercel.h>\n")
+
+
 def test_programs_build_with_cmake(prefix, project):
     run("cmake", "-S", project, "-B", project / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", project / "build")
@@ -65,7 +72,6 @@ def test_programs_build_with_pkg_config(libraries, project):
     paths = {"PKG_CONFIG_PATH": str(libraries / "pkgconfig"), "LD_LIBRARY_PATH": str(libraries)}
     options = {"cwd": project, "env": os.environ | paths}
     flags = run("pkg-config", "--cflags", "--libs", "tercel", **options).split()
-    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
     for name, (language, compiler, standard) in PROGRAMS.items():
-        run(compiler, standard, *strict, f"{name}.{language}", *flags, "-o", name, **options)
+        run(compiler, standard, *STRICT, f"{name}.{language}", *flags, "-o", name, **options)
     assert [run(project / name, **options) for name in PROGRAMS] == OUTPUTS

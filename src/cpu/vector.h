@@ -50,7 +50,6 @@ typedef __m128i tc_x86_int;
 #define TC_STORE_FIRST(to, vector, bytes) \
     _mm512_mask_storeu_epi8(to, _bzhi_u64(~0ULL, bytes), (__m512i)(vector))
 #else
-/* Of the intrinsics' own type: gcc 12 crashes on converting others within a loop. */
 typedef long long tc_vector_words __attribute__((vector_size(TC_VECTOR_BYTES)));
 
 /* The first two words of them, from loads that may overlap. A vector that memcpy has filled cannot
