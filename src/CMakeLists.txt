@@ -4,6 +4,8 @@ target_include_directories(tercel_objects PUBLIC . ../include)
 # Every back end must round alike, so products are fused only where the source says so.
 target_compile_options(tercel_objects PRIVATE -ffp-contract=off -fno-math-errno
   -fno-trapping-math)
+# TC_UNROLL is a hint, which Clang may decline.
+target_compile_options(tercel_objects PRIVATE $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 # Each folder lists its own files, so adding an operation edits nothing outside its folder.
 file(GLOB operations CONFIGURE_DEPENDS ops/*/CMakeLists.txt)
