@@ -51,7 +51,9 @@ TC_INLINE tc_span_reader tc_open_spans(const tc_piece *piece, tc_u32 channels, b
         return reader;
     reader.span_rows = TC_MAX(TC_SPAN_VALUES / (int)piece->width, 1);
     const ptrdiff_t rows = tc_rows_ahead(row_bytes, piece->a.stride, distance);
-    if (rows) {
+    const bool reads_as_one_row =
+        row_bytes > distance && tc_nearly_packed(row_bytes, piece->a.stride);
+    if (rows && !reads_as_one_row) {
         reader.a_ahead = rows * piece->a.stride;
         reader.b_ahead = rows * piece->b.stride;
         reader.mask_ahead = rows * piece->mask.stride;
