@@ -361,10 +361,15 @@ static void make_pair_band(const pair_table *table, const pair_band *b)
     }
 }
 
-/* Short rows form one stream. Those about 2048 bytes apart compete for a few sets of the cache. */
-static tc_u32 rows_side_by_side(int64_t stride)
+/* Short rows form one stream. Those about 2048 bytes apart compete for a few sets of the cache.
+ * Processors without AVX-512 follow fewer streams, which matters if reading is the main work. */
+static tc_u32 rows_side_by_side(int64_t stride, tc_resize_axis down)
 {
-    return stride <= 256 ? MAX_SOURCE_ROWS : (stride + 8) % 2048 <= 16 ? 12 : 32;
+    if (stride <= 256)
+        return MAX_SOURCE_ROWS;
+    if ((stride + 8) % 2048 <= 16)
+        return 12;
+    return TC_X86_LEVEL == 2 && stride > 2048 && down.step > 2 * down.unit ? 16 : 32;
 }
 
 /* Returns whether it could. */
@@ -373,7 +378,7 @@ static bool make_pairs(const tc_resize_task *task, void *scratch)
     pair_table table;
     if (!lay_out_pairs(task, scratch, &table))
         return false;
-    const tc_u32 most = rows_side_by_side(llabs(task->src.stride));
+    const tc_u32 most = rows_side_by_side(llabs(task->src.stride), task->plan.y);
     const int fitting = (int)(most * task->plan.y.unit / task->plan.y.step);
     const int rows = TC_CLAMP(fitting, 1, (int)TC_MIN(most, PAIR_BAND_ROWS));
     for (int64_t done = 0; done < task->height; done += rows) {
