@@ -19,10 +19,12 @@ define build_c_tests
 	cmake --build $(1) -j $(JOBS) --target tercel_tests
 endef
 sanitized = -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-O1 -g1 -DTC_SANITIZED -fsanitize=$(1) -fno-sanitize-recover=all'
+# The same checks as calls, which compile in half the time.
+QUICK_ASAN := -Og --param=asan-instrumentation-with-call-threshold=0
 
 test-asan:
 	@scripts/install-packages build test
-	$(call build_c_tests,build-asan,$(call sanitized,address -fsanitize=undefined))
+	$(call build_c_tests,build-asan,$(call sanitized,address -fsanitize=undefined $(QUICK_ASAN)))
 	ASAN_OPTIONS=allocator_may_return_null=1 build-asan/$(C_TESTS) -d $(CPU)
 	ASAN_OPTIONS=allocator_may_return_null=1:use_sigaltstack=0 TERCEL_CACHE_DIR= \
 		LSAN_OPTIONS=suppressions=$(CURDIR)/tests/c/driver_leaks.txt build-asan/$(C_TESTS) -d opencl
