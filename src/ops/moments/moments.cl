@@ -11,7 +11,6 @@
 #define USUAL_STRIP_ROWS (MAX_STRIP_ROWS / 16 * 15)
 /* Outer chunks are read one at a time. */
 #define OUTER_STRIP_ROWS 2
-#define SHORT_ROW_BYTES 128
 
 #if TC_PIXEL_IS_FLOAT
 #define MULTIPLY_ADD fma
@@ -119,17 +118,10 @@ TC_INLINE void add_row(const chunk_sum *sums, int row, strip_sum *m)
     }
 }
 
-/* Its rows are `step` apart. */
-typedef struct strip {
-    tc_u32 x, y, step;
-    int rows;
-} strip;
-
 TC_INLINE void sum_strip(const tc_team *team, tc_reduction_plan plan, tc_columns columns,
-                         tc_reading reading, strip where, strip_sum *m)
+                         tc_reading reading, tc_u32 x, tc_u32 y, int rows, strip_sum *m)
 {
-    tc_walk walk = tc_start_walk(team, plan, columns, reading, where.x, where.y, 0, where.step);
-    const int rows = where.rows;
+    tc_walk walk = tc_start_walk(team, plan, columns, reading, x, y, 0, 1);
     const int depth = tc_depth(reading, false);
     tc_requests requests = {{{{0}}}};
     TC_NO_UNROLL
@@ -150,22 +142,14 @@ TC_INLINE void sum_strip(const tc_team *team, tc_reduction_plan plan, tc_columns
 /* Within so many pixels of the origin, a strip's integer moments fit 63 bits. */
 #define NARROW_REACH (TC_PIXEL_BYTES == 1 ? 32768u : 4096u)
 
-TC_INLINE void move_strip(const strip_sum *m, strip where, tc_cell *cells)
+TC_INLINE void move_strip(const strip_sum *m, tc_u32 x, tc_u32 y, tc_cell *cells)
 {
-    const tc_u32 x = where.x, y = where.y;
 #if TC_PIXEL_BYTES <= 2
     if ((x | y) < NARROW_REACH) {
         tc_s64 moved[TC_MOMENTS];
         TC_UNROLL
         for (int k = 0; k < TC_MOMENTS; k++)
             moved[k] = m[k];
-        if (where.step > 1) {
-            const tc_s64 step = where.step, scales[] = {1, step, step * step, step * step * step};
-            TC_FOR_EACH_MOMENT(p, q)
-            {
-                moved[TC_M(p, q)] *= scales[q];
-            }
-        }
         TC_FOR_EACH_SHIFT_STEP(TC_X_AXIS, moved[to] += x * moved[from])
         TC_FOR_EACH_SHIFT_STEP(TC_Y_AXIS, moved[to] += y * moved[from])
         TC_UNROLL
@@ -181,10 +165,10 @@ TC_INLINE void move_strip(const strip_sum *m, strip where, tc_cell *cells)
     tc_shift_cells(RULE, cells, TC_Y_AXIS, y);
 }
 
-TC_INLINE void add_strip(const tc_team *team, const strip_sum *m, strip where, bool first)
+TC_INLINE void add_strip(const tc_team *team, const strip_sum *m, tc_u32 x, tc_u32 y, bool first)
 {
     tc_cell cells[TC_MOMENTS];
-    move_strip(m, where, cells);
+    move_strip(m, x, y, cells);
     if (!first) {
         TC_UNROLL
         for (int k = 0; k < TC_MOMENTS; k++)
@@ -221,20 +205,6 @@ TC_INLINE void next_strip(const tc_team *team, strip_cursor *at)
     at->column = place % at->columns;
 }
 
-/* Strips of short rows interleave, so that neighbouring threads share cache lines. Only narrow sums
- * are scaled to such steps. */
-TC_INLINE strip strip_at(const tc_team *team, strip_cursor at, tc_u32 x)
-{
-    const tc_u32 y = at.band * at.rows;
-    strip where = {x, y, 1, (int)min(at.rows, team->height - y)};
-    if (TC_PIXEL_BYTES <= 2 && team->width < SHORT_ROW_BYTES / TC_PIXEL_BYTES &&
-        team->height <= NARROW_REACH) {
-        where.y = at.band, where.step = TC_CEIL_DIV(team->height, at.rows);
-        where.rows = (int)TC_CEIL_DIV(team->height - where.y, where.step);
-    }
-    return where;
-}
-
 TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_image_moments(TC_REDUCTION_PARAMETERS)
 {
     TC_JOIN_TEAM(team, TC_MOMENTS);
@@ -257,15 +227,16 @@ TC_KERNEL_FITTING(TC_TEAMS_GROUP, TC_GROUPS_PER_UNIT) tc_image_moments(TC_REDUCT
     for (int outer = columns.outer > 0; outer >= 0; outer--, at = inner) {
         for (; (tc_u64)at.band * at.rows < team.height; next_strip(&team, &at), first = false) {
             const tc_u32 x = tc_chunk_start(columns, outer ? TC_OUTER : TC_INNER, at.column);
-            const strip where = strip_at(&team, at, x);
+            const tc_u32 y = at.band * at.rows;
+            const int rows = (int)min(at.rows, team.height - y);
             strip_sum m[TC_MOMENTS] = {0};
             if (outer)
-                sum_strip(&team, plan, columns, TC_OUTER, where, m);
+                sum_strip(&team, plan, columns, TC_OUTER, x, y, rows, m);
             else if (columns.simple)
-                sum_strip(&team, plan, columns, TC_SIMPLE, where, m);
+                sum_strip(&team, plan, columns, TC_SIMPLE, x, y, rows, m);
             else
-                sum_strip(&team, plan, columns, TC_INNER, where, m);
-            add_strip(&team, m, where, first);
+                sum_strip(&team, plan, columns, TC_INNER, x, y, rows, m);
+            add_strip(&team, m, x, y, first);
         }
     }
     for (int k = 0; first && k < TC_MOMENTS; k++)
