@@ -81,6 +81,16 @@ def test_short_rows_are_exact_at_any_height(device, dtype, shape):
     assert_exact_moments(by_name(tercel.moments(image, device=device)), image)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "int32", "float32"])
+def test_a_few_long_rows_are_exact(device, dtype):
+    image, mask = noise((15, 4203), dtype), noise((15, 4203), np.uint8) & 1
+    for height in (1, 2, 3, 4, 7, 9, 15):
+        rows, chosen = image[:height], mask[:height]
+        assert_exact_moments(by_name(tercel.moments(rows, device=device)), rows)
+        got = tercel.moments(rows, mask=chosen, device=device)
+        assert_exact_moments(by_name(got), rows * chosen)
+
+
 def test_a_masked_column(device):
     image, mask = noise((70_000, 1), np.int16), noise((70_000, 1), np.uint8) & 1
     got = tercel.moments(image, mask=mask, device=device)

@@ -68,10 +68,9 @@ TC_INLINE void tc_step_left(tc_weights *m, int q, tc_weights column)
     m[TC_M(0, q)] = TC_ADD_ASIDE(m[TC_M(0, q)], column);
 }
 
-TC_INLINE void tc_add_step(const tc_rectangle *run, int x, tc_weighting how, bool masked,
-                           tc_weights *m)
+TC_INLINE void tc_sum_whole_band(const tc_rectangle *run, int x, tc_weighting how, bool masked,
+                                 tc_column_sums *sums)
 {
-    tc_column_sums sums[TC_ORDERS];
     TC_UNROLL
     for (int done = 0; done < TC_BAND_ROWS; done++) {
         const tc_column_sums weights = tc_load_step(run, x, TC_BAND_ROWS - 1 - done, how, masked);
@@ -81,6 +80,19 @@ TC_INLINE void tc_add_step(const tc_rectangle *run, int x, tc_weighting how, boo
             sums[q] = q == done ? term : q < 2 ? sums[q] + term : TC_ADD_ASIDE(sums[q], term);
         }
     }
+}
+
+TC_INLINE void tc_sum_short_band(const tc_rectangle *run, int x, tc_weighting how, bool masked,
+                                 tc_column_sums *sums)
+{
+    sums[0] = tc_load_step(run, x, run->height - 1, how, masked);
+    sums[1] = sums[2] = sums[3] = (tc_column_sums){};
+    _Pragma("GCC unroll 1") for (int y = run->height - 2; y >= 0; y--)
+        TC_STEP_UP(sums, tc_load_step(run, x, y, how, masked));
+}
+
+TC_INLINE void tc_add_step(const tc_column_sums *sums, tc_weights *m)
+{
     TC_UNROLL
     for (int q = 0; q < TC_ORDERS; q++) {
 #if TC_PIXEL_BYTES == 1
@@ -106,7 +118,7 @@ TC_INLINE void tc_prefetch_column(const tc_u8 *first, tc_lead *lead)
     lead->ahead += lead->column_step;
 }
 
-TC_INLINE void tc_sum_run(tc_rectangle run, tc_band_leads *leads, tc_weights *totals,
+TC_INLINE void tc_sum_run(tc_rectangle run, tc_band_leads *leads, tc_weights *totals, bool whole,
                           tc_weighting how, bool masked)
 {
     tc_weights m[TC_MOMENTS];
@@ -114,11 +126,16 @@ TC_INLINE void tc_sum_run(tc_rectangle run, tc_band_leads *leads, tc_weights *to
     for (int k = 0; k < TC_MOMENTS; k++)
         m[k] = (tc_weights){};
     for (int x = run.width - TC_STEP_PIXELS; x >= 0; x -= TC_STEP_PIXELS) {
-        if (x * TC_PIXEL_BYTES % TC_CACHE_LINE == 0)
+        tc_column_sums sums[TC_ORDERS];
+        if (whole && x * TC_PIXEL_BYTES % TC_CACHE_LINE == 0)
             tc_prefetch_column(leads->first_pixel, &leads->pixels);
-        if (masked && x % TC_CACHE_LINE == 0)
+        if (whole && masked && x % TC_CACHE_LINE == 0)
             tc_prefetch_column(leads->first_mask_byte, &leads->mask);
-        tc_add_step(&run, x, how, masked, m);
+        if (whole)
+            tc_sum_whole_band(&run, x, how, masked, sums);
+        else
+            tc_sum_short_band(&run, x, how, masked, sums);
+        tc_add_step(sums, m);
     }
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
@@ -130,7 +147,10 @@ TC_INLINE void tc_add_run(tc_rectangle run, tc_band_leads *leads, int x, int y, 
                           tc_vf64 *sums)
 {
     tc_weights totals[TC_MOMENTS];
-    TC_SPECIALISE(tc_sum_run, how, run.mask.first, run, leads, totals);
+    if (run.height == TC_BAND_ROWS)
+        TC_SPECIALISE(tc_sum_run, how, run.mask.first, run, leads, totals, true);
+    else
+        TC_SPECIALISE(tc_sum_run, how, run.mask.first, run, leads, totals, false);
     const int lanes = TC_WEIGHT_LANES;
     const double step = lanes, scales[] = {1, step, step * step, step * step * step};
     TC_UNROLL
@@ -150,17 +170,17 @@ TC_INLINE void tc_add_run(tc_rectangle run, tc_band_leads *leads, int x, int y, 
     }
 }
 
-/* Adds the corner of a block that is whole bands high and whole steps wide. */
-static void tc_add_bands(const tc_rectangle *corner, tc_weighting how, tc_vf64 *sums)
+/* Adds the part of a block that is whole steps wide. */
+static void tc_add_bands(const tc_rectangle *part, tc_weighting how, tc_vf64 *sums)
 {
-    const int width = corner->width;
+    const int width = part->width;
     const tc_lead pixels =
-        tc_plan_lead(corner->pixels.stride, TC_BAND_ROWS, TC_BAND_ROWS,
+        tc_plan_lead(part->pixels.stride, TC_BAND_ROWS, TC_BAND_ROWS,
                      TC_CEIL_DIV(width * TC_PIXEL_BYTES, TC_CACHE_LINE), TC_CACHE_LINE);
-    const tc_lead mask = tc_plan_lead(corner->mask.stride, TC_BAND_ROWS, TC_BAND_ROWS,
+    const tc_lead mask = tc_plan_lead(part->mask.stride, TC_BAND_ROWS, TC_BAND_ROWS,
                                       TC_CEIL_DIV(width, TC_CACHE_LINE), TC_CACHE_LINE);
-    for (int y = 0; y < corner->height; y += TC_BAND_ROWS) {
-        const tc_rectangle band = tc_part_of(*corner, 0, y, width, TC_BAND_ROWS);
+    for (int y = 0; y < part->height; y += TC_BAND_ROWS) {
+        const tc_rectangle band = tc_part_of(*part, 0, y, width, TC_BAND_ROWS);
         tc_band_leads leads = {band.pixels.first, band.mask.first, pixels, mask};
         for (int x = (width - 1) / TC_RUN_PIXELS * TC_RUN_PIXELS; x >= 0; x -= TC_RUN_PIXELS)
             tc_add_run(tc_part_of(band, x, 0, TC_RUN_PIXELS, TC_BAND_ROWS), &leads, x, y, how,

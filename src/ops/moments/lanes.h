@@ -84,6 +84,10 @@ TC_INLINE tc_weights tc_mask_weights(tc_weights weights, const tc_u8 *mask)
 #define TC_ADD_ASIDE(a, b) ((a) + (b))
 #endif
 
+/* Moves the sums of some columns up to the row that holds `weights`. */
+#define TC_STEP_UP(sums, weights) \
+    ((sums)[3] += (sums)[2], (sums)[2] += (sums)[1], (sums)[1] += (sums)[0], (sums)[0] += (weights))
+
 /* Calls function(..., how, masked) with those two as constants. */
 #define TC_SPECIALISE_MASKING(function, how, masked, ...) \
     ((masked) ? function(__VA_ARGS__, how, true) : function(__VA_ARGS__, how, false))

@@ -25,7 +25,7 @@
 
 TC_INLINE bool suits_strips(const tc_rectangle *area)
 {
-    return area->width <= WIDEST_IN_STRIPS ||
+    return area->piece_width <= WIDEST_IN_STRIPS ||
            llabs(area->pixels.stride) <= LONGEST_STRIDE_IN_STRIPS;
 }
 
@@ -43,15 +43,11 @@ static void sum_block(const tc_rectangle *block, tc_weighting how, tc_cell *cell
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++)
         sums[k] = (tc_vf64){};
-    int banded_rows = 0;
-    if (!suits_strips(block)) {
-        tc_rectangle corner = *block;
-        corner.width -= corner.width % TC_STEP_PIXELS;
-        banded_rows = corner.height -= corner.height % TC_BAND_ROWS;
-        tc_add_strips(block, corner.width, 0, banded_rows, how, sums);
-        tc_add_bands(&corner, how, sums);
-    }
-    tc_add_strips(block, 0, banded_rows, block->height, how, sums);
+    tc_rectangle banded = *block;
+    banded.width = suits_strips(block) ? 0 : block->width / TC_STEP_PIXELS * TC_STEP_PIXELS;
+    tc_add_strips(block, banded.width, 0, block->height, how, sums);
+    if (banded.width > 0)
+        tc_add_bands(&banded, how, sums);
     TC_UNROLL
     for (int k = 0; k < TC_MOMENTS; k++) {
         const double sum = tc_vsum_f64(sums[k]);

@@ -55,9 +55,7 @@ TC_INLINE void tc_sum_strips(const tc_rectangle *area, const tc_strip_pair *pair
                 tc_load_weights(pixels.first + y * pixels.stride + x * TC_PIXEL_BYTES, how);
             if (masked)
                 weights = tc_mask_weights(weights, mask.first + y * mask.stride + x);
-            TC_UNROLL
-            for (int q = TC_MAX_ORDER; q >= 0; q--)
-                sums[i][q] += q > 0 ? sums[i][q - 1] : weights;
+            TC_STEP_UP(sums[i], weights);
         }
     }
     TC_UNROLL
