@@ -200,6 +200,17 @@ def test_ties_go_to_the_first_in_row_major_order(device):
     assert tercel.min_max_loc(image, device=device).max_loc == (500, 10)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+@pytest.mark.parametrize(("width", "margin"), [(300, 0), (300, 3), (5000, 3), (20, 3)])
+def test_the_first_extreme_wins_wherever_its_equals_start(device, dtype, width, margin):
+    shape = (120_000 // width, width)
+    for first in range(1, 119_000, 7919):
+        values = np.full(shape, 2, dtype)
+        values.flat[first::2], values.flat[first + 1 :: 2] = 1, 3
+        image = np.pad(values, ((0, 0), (margin, 0)))[:, margin:]
+        assert tercel.min_max_loc(image, device=device) == cv2.minMaxLoc(values)
+
+
 @pytest.mark.parametrize("shape", [(0, 0), (0, 5), (5, 0)])
 def test_an_empty_image(device, shape):
     assert tercel.norm(np.zeros(shape, np.uint8), device=device) == 0

@@ -23,15 +23,15 @@ tc_isa tc_best_isa(void)
     return TC_ISA_AVX512;
 }
 
-/* An EPYC from before AVX-512 read a tenth faster with 512 bytes than with 2048. Zen 5 takes up to
- * twice as long with 512. */
-ptrdiff_t tc_prefetch_distance(int streams)
+/* Zen 3 reads a tenth faster with 512 bytes than with 2048, and a lone stream a tenth faster again
+ * in halves. Zen 5 takes up to twice as long with 512. */
+tc_reading tc_best_reading(int streams)
 {
     if (!__builtin_cpu_is("amd"))
-        return PREFETCH_BYTES;
+        return (tc_reading){PREFETCH_BYTES, false};
     if (!__builtin_cpu_supports("avx512f"))
-        return 512;
-    return streams == 1 ? 2 * PREFETCH_BYTES : PREFETCH_BYTES;
+        return (tc_reading){512, streams == 1};
+    return (tc_reading){streams == 1 ? 2 * PREFETCH_BYTES : PREFETCH_BYTES, false};
 }
 
 /* Zen 5 serves such loops a tenth to a quarter sooner in the narrower vectors. */
@@ -60,9 +60,9 @@ tc_isa tc_best_isa(void)
     return TC_ISA_BASELINE;
 }
 
-ptrdiff_t tc_prefetch_distance([[maybe_unused]] int streams)
+tc_reading tc_best_reading([[maybe_unused]] int streams)
 {
-    return PREFETCH_BYTES;
+    return (tc_reading){PREFETCH_BYTES, false};
 }
 
 tc_isa tc_streaming_isa(tc_isa isa)

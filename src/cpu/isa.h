@@ -21,9 +21,13 @@ typedef enum tc_isa {
 /* The best that this processor and its operating system support. */
 tc_isa tc_best_isa(void);
 
-/* How many bytes ahead a loop that reads so many streams in order should prefetch, on this
- * processor. */
-ptrdiff_t tc_prefetch_distance(int streams);
+typedef struct tc_reading {
+    int prefetch_distance; /* in bytes */
+    bool in_halves;        /* which take turns, so that the hardware fetches ahead in both */
+} tc_reading;
+
+/* How a loop should read so many streams of memory, on this processor. */
+tc_reading tc_best_reading(int streams);
 
 /* The set, up to `isa`, in which a loop that only waits for memory is quickest. */
 tc_isa tc_streaming_isa(tc_isa isa);

@@ -24,7 +24,7 @@ typedef struct lane_bounds {
 typedef struct extreme {
     tc_pixel value; /* with its sign bit flipped, if it is a signed integer */
     bool found;
-    tc_s64 x, y; /* of its span */
+    tc_course course; /* which starts with its span */
 } extreme;
 
 TC_INLINE VECTOR ordered(tc_step step, tc_u32 sign_bits)
@@ -50,17 +50,25 @@ TC_INLINE lane_bounds bound_span(tc_span span, tc_u32 sign_bits, bool masked)
     return (lane_bounds){VMIN(even.least, odd.least), VMAX(even.greatest, odd.greatest)};
 }
 
-/* Takes the best of a span's lanes if it beats `best`. */
-TC_INLINE void challenge(extreme *best, int side, VECTOR lanes, tc_s64 x, tc_s64 y)
+TC_INLINE tc_s64 place_of(tc_course course)
+{
+    return course.y * TC_PIECE_BYTES + course.x;
+}
+
+/* Takes the best of a span's lanes if it beats `best`, or equals it and comes first. */
+TC_INLINE void challenge(extreme *best, int side, VECTOR lanes, tc_course course)
 {
     const tc_pixel held = best->value;
-    if (!tc_vmask_bits_8((tc_vs8)(side == TC_LEAST ? lanes < held : lanes > held)))
+    const bool comes_first = place_of(course) < place_of(best->course);
+    const tc_vs8 wins = comes_first ? (tc_vs8)(side == TC_LEAST ? lanes <= held : lanes >= held)
+                                    : (tc_vs8)(side == TC_LEAST ? lanes < held : lanes > held);
+    if (!tc_vmask_bits_8(wins))
         return;
     if (side == TC_LEAST)
         TC_FOLD_LANES(lanes, VMIN);
     else
         TC_FOLD_LANES(lanes, VMAX);
-    *best = (extreme){lanes[0], true, x, y};
+    *best = (extreme){lanes[0], true, course};
 }
 
 /* A bit for each byte of the values that count and equal `value`. */
@@ -105,30 +113,27 @@ TC_INLINE tc_u64 key_of(tc_pixel value, int side)
 TC_INLINE void search_as(const tc_reduction_plan *plan, const tc_piece *piece, bool masked,
                          tc_cell *cells)
 {
-    const tc_span_reader reader = tc_open_spans(piece, plan->channels, true);
+    tc_span_reader reader = tc_open_spans(piece, plan->channels, true);
     const tc_u32 sign_bits = plan->sign_bits;
     tc_stretched_mask stretched;
     extreme best[TC_MIN_MAX_CELLS] = {[TC_LEAST] = {.value = HIGHEST},
                                       [TC_GREATEST] = {.value = LOWEST}};
-    for (tc_s64 y = 0; y < reader.height; y += reader.span_rows) {
-        for (tc_s64 x = 0; x < reader.width;) {
-            const tc_span span = tc_span_at(&reader, x, y, false, masked, &stretched);
-            const lane_bounds bounds = bound_span(span, sign_bits, masked);
-            challenge(&best[TC_LEAST], TC_LEAST, bounds.least, x, y);
-            challenge(&best[TC_GREATEST], TC_GREATEST, bounds.greatest, x, y);
-            x += (tc_s64)span.values;
-        }
+    while (tc_goes_on(reader.next)) {
+        const tc_span span = tc_span_at(&reader, reader.next, false, masked, &stretched);
+        const lane_bounds bounds = bound_span(span, sign_bits, masked);
+        challenge(&best[TC_LEAST], TC_LEAST, bounds.least, reader.next);
+        challenge(&best[TC_GREATEST], TC_GREATEST, bounds.greatest, reader.next);
+        tc_pass_span(&reader, span.values);
     }
     TC_UNROLL
     for (int side = 0; side < TC_MIN_MAX_CELLS; side++) {
         if (!best[side].found)
             continue;
-        const tc_span span =
-            tc_span_at(&reader, best[side].x, best[side].y, false, masked, &stretched);
+        const tc_span span = tc_span_at(&reader, best[side].course, false, masked, &stretched);
         const tc_u64 offset =
             find_value(span, best[side].value, sign_bits, (tc_u64)piece->image_width, masked);
         const tc_s64 start =
-            (piece->y + best[side].y) * piece->image_width + piece->x + best[side].x;
+            (piece->y + best[side].course.y) * piece->image_width + piece->x + best[side].course.x;
         cells[side] = tc_make_cell(key_of(best[side].value, side), ~((tc_u64)start + offset));
     }
 }

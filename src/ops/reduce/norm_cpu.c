@@ -172,16 +172,14 @@ TC_INLINE tc_cell measure_as(loop_form form, const tc_reduction_plan *plan, cons
                              tc_stretched_mask *stretched)
 {
     const VECTOR sign_bits = (VECTOR)tc_vsplat_u32(plan->sign_bits);
-    const tc_span_reader reader =
+    tc_span_reader reader =
         tc_open_spans(piece, plan->channels, !TC_PIXEL_IS_FLOAT || form.measure == TC_LARGEST);
     lane_totals even = {{0}, {0}, {0}}, odd = even;
-    for (tc_s64 y = 0; y < reader.height; y += reader.span_rows) {
-        for (tc_s64 x = 0; x < reader.width;) {
-            tc_span span = tc_span_at(&reader, x, y, form.has_b, form.masked, stretched);
+    while (tc_goes_on(reader.next)) {
+        tc_span span = tc_span_at(&reader, reader.next, form.has_b, form.masked, stretched);
 #define ADD_STEP(step, totals) add_step(form, step, sign_bits, totals)
-            TC_FOR_EACH_STEP(&span, form.has_b, form.masked, ADD_STEP, &even, &odd);
-            x += (tc_s64)span.values;
-        }
+        TC_FOR_EACH_STEP(&span, form.has_b, form.masked, ADD_STEP, &even, &odd);
+        tc_pass_span(&reader, span.values);
     }
     return cell_of(form, even, odd);
 }

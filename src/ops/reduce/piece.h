@@ -19,7 +19,7 @@ typedef struct tc_piece {
     tc_rows mask; /* from the start of the piece's first row, as x need not begin a pixel */
     tc_s64 x, y, width, height; /* in values, not pixels */
     tc_s64 image_width;
-    ptrdiff_t prefetch_distance;
+    tc_reading reading;
 } tc_piece;
 
 typedef struct tc_piece_loop {

@@ -14,7 +14,7 @@ typedef struct cpu_job {
     const tc_piece_loop *loop;
     tc_spread spread;
     size_t pieces_per_task;
-    ptrdiff_t prefetch_distance;
+    tc_reading reading;
     tc_cell *cells; /* of every piece, if any image has several */
 } cpu_job;
 
@@ -84,7 +84,7 @@ TC_INLINE void run_piece(const cpu_job *job, const tc_image *image, tc_part part
         .width = TC_MIN(pieces.width, image_width - x),
         .height = TC_MIN(pieces.height, image->height - y),
         .image_width = image_width,
-        .prefetch_distance = job->prefetch_distance,
+        .reading = job->reading,
     };
     job->loop->run(&reduction->plan, &piece, cells);
 }
@@ -158,7 +158,7 @@ tc_status tc_reduce_on_cpu(const tc_call *call, const tc_reduction *reduction)
     /* Beside wider pixels, a mask is too slow a stream to matter. */
     const bool mask_counts = plan->masked && plan->value_bytes == 1 && plan->channels == 1;
     cpu_job job = {.reduction = reduction,
-                   .prefetch_distance = tc_prefetch_distance(1 + plan->has_b + mask_counts),
+                   .reading = tc_best_reading(1 + plan->has_b + mask_counts),
                    .loop =
                        reducer->pick_loop(choose_isa(call->cpu, reduction), tc_variant_of(plan))};
     TC_TRY(tc_spread_batch(call, reduction->a.count, reduction->a.stacked, count_pieces, &job,

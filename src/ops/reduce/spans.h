@@ -11,6 +11,9 @@
 
 #define TC_SPAN_BYTES 4096
 #define TC_SPAN_VALUES (TC_SPAN_BYTES / TC_PIXEL_BYTES)
+/* Two halves of a piece are fetched at once only if they lie pages apart, and turns are short. */
+#define TC_LEAST_HALVED_BYTES (32 * 1024)
+#define TC_TURN_VALUES (2048 / TC_PIXEL_BYTES)
 #define TC_STEP_VALUES ((size_t)TC_VECTOR_BYTES / TC_PIXEL_BYTES)
 
 typedef struct tc_span {
@@ -21,9 +24,15 @@ typedef struct tc_span {
     ptrdiff_t a_ahead, b_ahead, mask_ahead; /* from a byte to the one that is prefetched with it */
 } tc_span;
 
+/* Reading goes on at (x, y), and stops short of column `right` and row `bottom`. */
+typedef struct tc_course {
+    tc_s64 x, y, right, bottom;
+} tc_course;
+
 typedef struct tc_span_reader {
     const tc_piece *piece;
-    tc_s64 width, height, span_rows;
+    tc_course next, other; /* which take turns */
+    tc_s64 span_values, span_rows;
     tc_u32 repeats; /* of each byte of the mask */
     bool aligns;
     ptrdiff_t a_ahead, b_ahead, mask_ahead;
@@ -38,18 +47,34 @@ typedef struct tc_stretched_mask {
 TC_INLINE tc_span_reader tc_open_spans(const tc_piece *piece, tc_u32 channels, bool aligns)
 {
     const tc_s64 row_bytes = piece->width * TC_PIXEL_BYTES;
-    const ptrdiff_t distance = piece->prefetch_distance;
-    tc_span_reader reader = {
-        piece,  piece->width, piece->height, 1,       piece->mask.first ? channels : 1,
-        aligns, distance,     distance,      distance};
+    const ptrdiff_t distance = piece->reading.prefetch_distance;
+    const bool halved =
+        piece->reading.in_halves && row_bytes * piece->height >= TC_LEAST_HALVED_BYTES;
+    tc_span_reader reader = {.piece = piece,
+                             .next = {0, 0, piece->width, piece->height},
+                             .span_values = halved ? TC_TURN_VALUES : TC_SPAN_VALUES,
+                             .span_rows = 1,
+                             .repeats = piece->mask.first ? channels : 1,
+                             .aligns = aligns,
+                             .a_ahead = distance,
+                             .b_ahead = distance,
+                             .mask_ahead = distance};
     if (piece->a.stride == row_bytes && (!piece->b.first || piece->b.stride == row_bytes) &&
         (!piece->mask.first || piece->mask.stride * channels == piece->width)) {
-        reader.width *= piece->height;
-        reader.height = 1;
+        reader.next.right *= piece->height;
+        reader.next.bottom = 1;
     }
-    if (reader.height == 1)
+    const bool is_one_row = reader.next.bottom == 1;
+    if (halved) {
+        reader.other = reader.next;
+        if (is_one_row)
+            reader.other.x = reader.next.right = TC_ROUND_UP(reader.next.right / 2, TC_TURN_VALUES);
+        else
+            reader.other.y = reader.next.bottom /= 2;
+    }
+    if (is_one_row)
         return reader;
-    reader.span_rows = TC_MAX(TC_SPAN_VALUES / (int)piece->width, 1);
+    reader.span_rows = TC_MAX((int)reader.span_values / (int)piece->width, 1);
     const ptrdiff_t rows = tc_rows_ahead(row_bytes, piece->a.stride, distance);
     const bool reads_as_one_row =
         row_bytes > distance && tc_nearly_packed(row_bytes, piece->a.stride);
@@ -103,22 +128,23 @@ TC_INLINE tc_rows tc_rows_at(const tc_rows *rows, bool exist, tc_s64 column, tc_
     return (tc_rows){exist ? rows->first + y * rows->stride + column : nullptr, rows->stride};
 }
 
-/* The span that starts at (x, y) of the piece. Its mask may lie in `stretched`. */
-TC_INLINE tc_span tc_span_at(const tc_span_reader *reader, tc_s64 x, tc_s64 y, bool has_b,
+/* The first span of a course. Its mask may lie in `stretched`. */
+TC_INLINE tc_span tc_span_at(const tc_span_reader *reader, tc_course course, bool has_b,
                              bool masked, tc_stretched_mask *stretched)
 {
     const tc_piece *piece = reader->piece;
+    const tc_s64 x = course.x, y = course.y;
     tc_span span = {
         .a = tc_rows_at(&piece->a, true, x * TC_PIXEL_BYTES, y),
         .b = tc_rows_at(&piece->b, has_b, x * TC_PIXEL_BYTES, y),
-        .values = (size_t)(reader->width - x),
-        .rows = TC_MIN(reader->span_rows, reader->height - y),
+        .values = (size_t)(course.right - x),
+        .rows = TC_MIN(reader->span_rows, course.bottom - y),
         .a_ahead = reader->a_ahead,
         .b_ahead = reader->b_ahead,
     };
-    if (span.values > TC_SPAN_VALUES)
+    if (span.values > (size_t)reader->span_values)
         span.values =
-            TC_SPAN_VALUES -
+            (size_t)reader->span_values -
             (reader->aligns ? (uintptr_t)span.a.first % TC_CACHE_LINE / TC_PIXEL_BYTES : 0);
     if (!masked || reader->repeats == 1) {
         span.mask = tc_rows_at(&piece->mask, masked, piece->x + x, y);
@@ -129,6 +155,23 @@ TC_INLINE tc_span tc_span_at(const tc_span_reader *reader, tc_s64 x, tc_s64 y, b
                     (tc_u32)(piece->x + x), span.values, reader->mask_ahead, stretched->bytes);
     span.mask = (tc_rows){stretched->bytes, (ptrdiff_t)span.values};
     return span;
+}
+
+TC_INLINE bool tc_goes_on(tc_course course)
+{
+    return course.y < course.bottom;
+}
+
+/* Moves on from the next span, which is so many values wide. */
+TC_INLINE void tc_pass_span(tc_span_reader *reader, size_t values)
+{
+    tc_course passed = reader->next;
+    passed.x += (tc_s64)values;
+    if (passed.x == passed.right)
+        passed.x = 0, passed.y += reader->span_rows;
+    reader->next = passed;
+    if (tc_goes_on(reader->other))
+        reader->next = reader->other, reader->other = passed;
 }
 
 /* Moves on from a span's first row, which the functions below read. Returns false after the last.
