@@ -4,7 +4,11 @@
 #include "ops/grey/grey.h"
 #include "ops/grey/grey_math.h"
 
-constexpr int LOOKAHEAD_BYTES = 8192;
+/* Converting keeps the processor busy, so it looks further ahead than a loop that only reads. */
+static int lookahead_bytes(void)
+{
+    return TC_MIN(4 * tc_best_reading(2).prefetch_distance, 8192);
+}
 
 /* tc_grey_of_integers for pixels of bytes, one to a lane. */
 TC_INLINE tc_vs32 grey_of_lanes(tc_vu32 pixels, bool red_first)
@@ -108,15 +112,15 @@ TC_INLINE void convert_run(const char *src, char *dst, int64_t width, tc_type ty
 
 /* The source is fetched ahead a run at a time, outside the loops that the compiler vectorises. A
  * run makes one cache line, and the last takes what would be too short for one of its own. */
-TC_INLINE void convert_row(const char *src, ptrdiff_t ahead, char *dst, int64_t width, tc_type type,
-                           int channels, bool red_first)
+TC_INLINE void convert_row(const char *src, ptrdiff_t ahead, char *dst, ptrdiff_t dst_ahead,
+                           int64_t width, tc_type type, int channels, bool red_first)
 {
     const int64_t value_bytes = tc_value_bytes(type), run_pixels = TC_CACHE_LINE / value_bytes;
     for (; width >= 2 * run_pixels; width -= run_pixels) {
         TC_UNROLL
         for (int64_t at = 0; at < (int64_t)TC_CACHE_LINE * channels; at += TC_CACHE_LINE)
             tc_prefetch(src, at + ahead);
-        tc_prefetch(dst, LOOKAHEAD_BYTES / 2);
+        tc_prefetch(dst, dst_ahead);
         convert_run(src, dst, run_pixels, type, channels, red_first);
         src += (int64_t)TC_CACHE_LINE * channels, dst += TC_CACHE_LINE;
     }
@@ -131,14 +135,15 @@ TC_INLINE void convert_rows_as(const tc_image *src, const tc_image *dst, int64_t
 {
     const bool packed = src->stride == tc_row_bytes(src) && dst->stride == tc_row_bytes(dst);
     const int64_t rows = packed ? end - first : 1;
-    const ptrdiff_t ahead = tc_bytes_ahead(tc_row_bytes(src), src->stride, LOOKAHEAD_BYTES);
+    const int distance = lookahead_bytes();
+    const ptrdiff_t ahead = tc_bytes_ahead(tc_row_bytes(src), src->stride, distance);
     for (int64_t y = first; y < end; y += rows)
         if (src->channels == 3)
-            convert_row(tc_row(src, y), ahead, tc_row(dst, y), src->width * rows, type, 3,
-                        red_first);
+            convert_row(tc_row(src, y), ahead, tc_row(dst, y), distance / 2, src->width * rows,
+                        type, 3, red_first);
         else
-            convert_row(tc_row(src, y), ahead, tc_row(dst, y), src->width * rows, type, 4,
-                        red_first);
+            convert_row(tc_row(src, y), ahead, tc_row(dst, y), distance / 2, src->width * rows,
+                        type, 4, red_first);
 }
 
 static void convert_rows(const tc_image *src, const tc_image *dst, int64_t first, int64_t end,
