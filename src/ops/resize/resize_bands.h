@@ -13,9 +13,15 @@
 /* Columns are kept in a window of about this many, so that they stay in the first cache. */
 #define WINDOW (16384 / TC_VECTOR_BYTES)
 /* Memory is slow to serve more rows side by side than this. Beyond it, the lanes take turns, each
- * for a run of blocks. */
+ * for a run of blocks. Zen 3 slows down early, by more than turns cost unless the pixels are bytes.
+ */
+#if TC_X86_LEVEL == 2 && TC_PIXEL_BYTES > 1
+#define MAX_ROWS_AT_ONCE 24
+#define RUN_BLOCKS (1024 / BLOCK)
+#else
 #define MAX_ROWS_AT_ONCE 320
 #define RUN_BLOCKS (1024 / BLOCK_BYTES)
+#endif
 
 /* The columns under one value, counted from the strip's first. */
 typedef struct reach {
@@ -121,9 +127,10 @@ TC_INLINE ptrdiff_t lookahead(const strip *s, const band *b, int lane, int block
 {
     if (blocks > 1 && lane + 1 < b->rows)
         return b->first_rows[lane + 1] - b->first_rows[lane];
-    if (blocks > 1)
-        return b->first_rows[0] - b->first_rows[lane] + (ptrdiff_t)blocks * BLOCK_BYTES;
-    return lookahead_in_band((ptrdiff_t)b->window_end * TC_PIXEL_BYTES, SOURCE_LOOKAHEAD_BYTES,
+    const ptrdiff_t distance =
+        blocks > 1 ? (ptrdiff_t)blocks * BLOCK_BYTES : SOURCE_LOOKAHEAD_BYTES;
+    return (blocks > 1 ? b->first_rows[0] - b->first_rows[lane] : 0) +
+           lookahead_in_band((ptrdiff_t)b->window_end * TC_PIXEL_BYTES, distance,
                              (ptrdiff_t)s->source_values * TC_PIXEL_BYTES, b->to_next_band);
 }
 
