@@ -93,6 +93,17 @@ def test_whole_factors_give_opencvs_bytes(device, cell, channels):
     np.testing.assert_array_equal(resize(embedded(image, device), *size, device), expected)
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "int16"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_halving_16_bits_rounds_ties_up(device, dtype, channels):
+    for width in (1, 2, 3, 4, 37, 3000):
+        image = noise((8, 2 * width, channels), dtype)
+        image[:2], image[2:4] = np.iinfo(dtype).min, np.iinfo(dtype).max
+        sums = image.reshape(4, 2, width, 2, channels).sum((1, 3), dtype=np.int64)
+        got = tercel.resize_area(image, width=width, height=4, device=device)
+        np.testing.assert_array_equal(got, (sums + 2) >> 2)
+
+
 @pytest.mark.parametrize("channels", [1, 3, 4])
 @pytest.mark.parametrize("factor", [1 / 2, 1 / 3, 1 / 4])
 def test_small_factors_of_aligned_rows_give_opencvs_bytes(device, channels, factor):

@@ -41,9 +41,6 @@ double tc_piece_pitch(tc_resize_axis axis);
 /* How many sums of pieces an image needs room for. */
 int64_t tc_piece_sums(const tc_resize_plan *plan, int channels);
 
-/* Whether every output is (sum + 2) >> 2 of a whole 2 x 2 cell of bytes. */
-bool tc_halves_bytes(const tc_resize_plan *plan, tc_type type);
-
 tc_status tc_resize_on_cpu(const tc_call *call, const tc_resize_job *job);
 tc_status tc_resize_on_gpu(const tc_call *call, const tc_resize_job *job);
 

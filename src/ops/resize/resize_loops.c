@@ -35,7 +35,7 @@ static void sum_pieces(const tc_resize_task *task, void *scratch)
 {
     if (tc_only_copies(&task->plan))
         copy_rows(task);
-    else if (TC_PIXEL_BYTES == 1 && can_halve(task))
+    else if (can_halve(task))
         halve(task);
     else if (has_float_cells(task))
         make_float_cells(task);

@@ -63,9 +63,3 @@ int64_t tc_piece_sums(const tc_resize_plan *plan, int channels)
         return 0;
     return (int64_t)tc_piece_count(plan->x) * tc_piece_count(plan->y) * channels;
 }
-
-bool tc_halves_bytes(const tc_resize_plan *plan, tc_type type)
-{
-    return type == TC_U8 && plan->bias == TC_TIES_UP && plan->x.whole_cells == plan->x.cells &&
-           plan->y.whole_cells == plan->y.cells;
-}
