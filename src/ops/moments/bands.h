@@ -87,7 +87,8 @@ TC_INLINE void tc_sum_short_band(const tc_rectangle *run, int x, tc_weighting ho
 {
     sums[0] = tc_load_step(run, x, run->height - 1, how, masked);
     sums[1] = sums[2] = sums[3] = (tc_column_sums){};
-    _Pragma("GCC unroll 1") for (int y = run->height - 2; y >= 0; y--)
+    TC_NO_UNROLL
+    for (int y = run->height - 2; y >= 0; y--)
         TC_STEP_UP(sums, tc_load_step(run, x, y, how, masked));
 }
 

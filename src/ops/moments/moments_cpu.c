@@ -45,7 +45,7 @@ static void sum_block(const tc_rectangle *block, tc_weighting how, tc_cell *cell
         sums[k] = (tc_vf64){};
     tc_rectangle banded = *block;
     banded.width = suits_strips(block) ? 0 : block->width / TC_STEP_PIXELS * TC_STEP_PIXELS;
-    tc_add_strips(block, banded.width, 0, block->height, how, sums);
+    tc_add_strips(block, banded.width, how, sums);
     if (banded.width > 0)
         tc_add_bands(&banded, how, sums);
     TC_UNROLL

@@ -90,13 +90,11 @@ TC_INLINE void tc_sum_quads(const tc_rectangle *area, int first, tc_vf64 *sums, 
     }
 }
 
-/* Adds the part of a block that lies to the right of x, in the rows from y up to `end`. */
-static void tc_add_strips(const tc_rectangle *block, int x, int y, int end, tc_weighting how,
-                          tc_vf64 *sums)
+/* Adds the part of a block that lies to the right of x. */
+static void tc_add_strips(const tc_rectangle *block, int x, tc_weighting how, tc_vf64 *sums)
 {
-    for (; y < end && x < block->width; y += TC_TALLEST_STRIP) {
-        const tc_rectangle area =
-            tc_part_of(*block, 0, y, block->width, TC_MIN(end - y, TC_TALLEST_STRIP));
+    for (int y = 0; y < block->height && x < block->width; y += TC_TALLEST_STRIP) {
+        const tc_rectangle area = tc_part_of(*block, 0, y, block->width, TC_TALLEST_STRIP);
         tc_vf64 m[TC_MOMENTS];
         TC_UNROLL
         for (int k = 0; k < TC_MOMENTS; k++)

@@ -104,13 +104,11 @@ TC_INLINE tc_rows tc_pad_rows(tc_rows rows, size_t bytes, int height, tc_vu8 *pa
     return (tc_rows){(const tc_u8 *)padded, sizeof *padded};
 }
 
-/* Adds the part of a block that lies to the right of x, in the rows from y up to `end`. */
-static void tc_add_strips(const tc_rectangle *block, int x, int y, int end, tc_weighting how,
-                          tc_vf64 *sums)
+/* Adds the part of a block that lies to the right of x. */
+static void tc_add_strips(const tc_rectangle *block, int x, tc_weighting how, tc_vf64 *sums)
 {
-    for (; y < end && x < block->width; y += TC_TALLEST_STRIP) {
-        tc_rectangle area =
-            tc_part_of(*block, 0, y, block->width, TC_MIN(end - y, TC_TALLEST_STRIP));
+    for (int y = 0; y < block->height && x < block->width; y += TC_TALLEST_STRIP) {
+        tc_rectangle area = tc_part_of(*block, 0, y, block->width, TC_TALLEST_STRIP);
         tc_vu8 pixels[TC_TALLEST_STRIP], mask[TC_TALLEST_STRIP];
         if (area.width < TC_WEIGHT_LANES) {
             const size_t width = (size_t)area.width;

@@ -111,8 +111,9 @@ TC_INLINE void halve_rows(const tc_resize_task *task, int channels)
                 const unaligned_pixel *top = (const unaligned_pixel *)(src + 2 * at) + c;
                 const unaligned_pixel *bottom =
                     (const unaligned_pixel *)(src + 2 * at + stride) + c;
+                const int sum = top[0] + top[channels] + bottom[0] + bottom[channels];
                 ((unaligned_pixel *)(dst + at))[c] =
-                    (tc_pixel)((top[0] + top[channels] + bottom[0] + bottom[channels] + 2) >> 2);
+                    tc_finish_whole_cell((tc_real)sum, task->plan.scale, task->plan.bias);
             }
     }
 }
