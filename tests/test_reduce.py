@@ -143,6 +143,17 @@ def test_norms_of_extreme_values(device, dtype, a, b, kind, expected):
     np.testing.assert_equal(tercel.norm(*rows, kind=kind, device=device), expected)
 
 
+@pytest.mark.parametrize("last", [-3e-9, -0.5e-9, np.nan, np.inf])
+@pytest.mark.parametrize("rows", [[0], [0, 11], [0, 11, 40, 51]])
+def test_differences_that_are_equal_as_floats_are_told_apart(device, rows, last):
+    a, b = np.zeros((2, 60, 500), np.float32)
+    a[[*rows, 59], 7] = 1
+    b[rows, 7], b[59, 7] = -1e-9, last
+    np.testing.assert_equal(
+        tercel.norm(a, b, kind="inf", device=device), exact_norm(a, b, "inf", None)
+    )
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_unselected_values_do_no_harm(device, kind):
     skip_if_refused(device, "float32")

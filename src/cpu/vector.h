@@ -191,6 +191,24 @@ TC_MIN_MAX_NATIVE(s32, epi32)
 TC_MIN_MAX_NATIVE(u32, epu32)
 #endif
 
+/* tc_vmagnitude_T: the absolute values of the lanes, taken as signed. */
+#if TC_X86_LEVEL >= 2
+#define TC_MAGNITUDE_OF(v, T, S, x86) TC_X86(abs_##x86)((tc_x86_int)(v))
+#elif TC_X86_LEVEL == 1
+#define TC_MAGNITUDE_OF(v, T, S, x86) \
+    (((v) ^ (tc_v##T)((tc_v##S)(v) < 0)) - (tc_v##T)((tc_v##S)(v) < 0))
+#else
+#define TC_MAGNITUDE_OF(v, T, S, x86) vabsq_##S((tc_v##S)(v))
+#endif
+#define TC_MAGNITUDE(T, S, x86)                        \
+    TC_INLINE tc_v##T tc_vmagnitude_##T(tc_v##T v)     \
+    {                                                  \
+        return (tc_v##T)TC_MAGNITUDE_OF(v, T, S, x86); \
+    }
+TC_MAGNITUDE(u8, s8, epi8)
+TC_MAGNITUDE(u16, s16, epi16)
+TC_MAGNITUDE(u32, s32, epi32)
+
 /* tc_vload_S_as_T: one vector's worth of narrower values, widened. */
 #if TC_X86_LEVEL >= 2
 #if TC_X86_LEVEL == 3

@@ -9,7 +9,7 @@
 typedef struct loop_form {
     int measure;
     bool has_b, masked;
-    bool is_distance; /* the values are unsigned and stand alone */
+    bool is_signed; /* matters only without b */
 } loop_form;
 
 /* Running totals, lane by lane. What they hold depends on the type and the measure. */
@@ -66,6 +66,7 @@ TC_INLINE tc_cell cell_of(loop_form form, lane_totals even, lane_totals odd)
 
 #define VMIN TC_PASTE(tc_vmin_, TC_PIXEL)
 #define VMAX TC_PASTE(tc_vmax_, TC_PIXEL)
+#define MAGNITUDE TC_PASTE(tc_vmagnitude_, TC_PIXEL)
 
 #define PLUS(a, b) ((a) + (b))
 
@@ -116,7 +117,9 @@ TC_INLINE void add_squares(VECTOR v, lane_totals *totals)
 TC_INLINE void add_values(loop_form form, VECTOR a, VECTOR b, VECTOR sign_bits, lane_totals *totals)
 {
     const VECTOR x = a ^ sign_bits, y = b ^ sign_bits;
-    const VECTOR distance = form.is_distance ? a : VMAX(x, y) - VMIN(x, y);
+    const VECTOR distance = form.has_b       ? VMAX(x, y) - VMIN(x, y)
+                            : form.is_signed ? MAGNITUDE(a)
+                                             : a;
     if (form.measure == TC_LARGEST)
         totals->first = (tc_vu64)VMAX((VECTOR)totals->first, distance);
     else if (form.measure == TC_SUM)
@@ -168,6 +171,29 @@ TC_INLINE void add_step(loop_form form, tc_step step, VECTOR sign_bits, lane_tot
                totals);
 }
 
+TC_INLINE void screen_step(tc_step step, tc_vs32 *largest)
+{
+    const tc_vf32 distances = tc_vabs_f32((tc_vf32)step.a - (tc_vf32)step.b);
+    *largest = tc_vmax_s32(*largest, (tc_vs32)((tc_vu8)distances & ~step.dropped));
+}
+
+/* Differences of floats are taken in doubles, which is slow. Rounding keeps their order, so a span
+ * can hold the largest only if it holds the largest so far in floats, whose bits are `record`. Once
+ * spans tie, most would be read twice, and a record of 0 ends the screening. */
+TC_INLINE bool may_hold_largest(tc_span span, bool masked, tc_s32 *record)
+{
+    if (*record == 0)
+        return true;
+    tc_vs32 even = {}, odd = {};
+    TC_FOR_EACH_STEP(&span, true, masked, screen_step, &even, &odd);
+    tc_vs32 largest = tc_vmax_s32(even, odd);
+    TC_FOLD_LANES(largest, tc_vmax_s32);
+    if (largest[0] < *record)
+        return false;
+    *record = largest[0] == *record ? 0 : largest[0];
+    return true;
+}
+
 TC_INLINE tc_cell measure_as(loop_form form, const tc_reduction_plan *plan, const tc_piece *piece,
                              tc_stretched_mask *stretched)
 {
@@ -175,10 +201,15 @@ TC_INLINE tc_cell measure_as(loop_form form, const tc_reduction_plan *plan, cons
     tc_span_reader reader =
         tc_open_spans(piece, plan->channels, !TC_PIXEL_IS_FLOAT || form.measure == TC_LARGEST);
     lane_totals even = {{0}, {0}, {0}}, odd = even;
+    const bool screens =
+        TC_PIXEL_IS_FLOAT && TC_PIXEL_BYTES == 4 && form.measure == TC_LARGEST && form.has_b;
+    tc_s32 record = 1;
     while (tc_goes_on(reader.next)) {
         tc_span span = tc_span_at(&reader, reader.next, form.has_b, form.masked, stretched);
 #define ADD_STEP(step, totals) add_step(form, step, sign_bits, totals)
-        TC_FOR_EACH_STEP(&span, form.has_b, form.masked, ADD_STEP, &even, &odd);
+        if (!screens || may_hold_largest(span, form.masked, &record)) {
+            TC_FOR_EACH_STEP(&span, form.has_b, form.masked, ADD_STEP, &even, &odd);
+        }
         tc_pass_span(&reader, span.values);
     }
     return cell_of(form, even, odd);
@@ -191,11 +222,14 @@ TC_INLINE tc_cell measure_by(int measure, const tc_reduction_plan *plan, const t
         return measure_as((loop_form){measure, true, true, false}, plan, piece, stretched);
     if (piece->b.first)
         return measure_as((loop_form){measure, true, false, false}, plan, piece, stretched);
+    const bool is_signed = TC_PIXEL_BYTES > 2 || plan->sign_bits;
+    if (piece->mask.first && is_signed)
+        return measure_as((loop_form){measure, false, true, true}, plan, piece, stretched);
     if (piece->mask.first)
         return measure_as((loop_form){measure, false, true, false}, plan, piece, stretched);
-    if (TC_PIXEL_BYTES > 2 || plan->sign_bits)
-        return measure_as((loop_form){measure, false, false, false}, plan, piece, stretched);
-    return measure_as((loop_form){measure, false, false, true}, plan, piece, stretched);
+    if (is_signed)
+        return measure_as((loop_form){measure, false, false, true}, plan, piece, stretched);
+    return measure_as((loop_form){measure, false, false, false}, plan, piece, stretched);
 }
 
 static tc_cell norm_of(const tc_reduction_plan *plan, const tc_piece *piece)
