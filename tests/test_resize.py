@@ -178,6 +178,17 @@ def test_rows_that_break_opencv(device, row, row_type, size, expected):
     np.testing.assert_array_equal(resize(np.array([row], row_type), *size, device), expected)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_enlarging_keeps_infinity_within_its_cells(device, dtype):
+    image = noise((5, 40), dtype)
+    image[2, 20] = np.inf
+    covered = np.zeros((12, 100), bool)
+    covered[4:8, 50:53] = True
+    result = resize(image, 100, 12, device)
+    assert np.all(result[covered] == np.inf)
+    assert np.isfinite(result[~covered]).all()
+
+
 def test_five_channels_are_five_resizes(device):
     image = noise((8, 8, 5), np.uint8)
     planes = [resize(image[..., channel], 3, 3, device) for channel in range(5)]

@@ -13,14 +13,18 @@
 /* Columns are kept in a window of about this many, so that they stay in the first cache. */
 #define WINDOW (16384 / TC_VECTOR_BYTES)
 /* Memory is slow to serve more rows side by side than this. Beyond it, the lanes take turns, each
- * for a run of blocks. Zen 3 slows down early, by more than turns cost unless the pixels are bytes.
- */
+ * for a run of blocks. Zen 3 slows down early, by more than turns cost unless the pixels are bytes;
+ * and there, fetching the next lane's rows would double those under way. */
 #if TC_X86_LEVEL == 2 && TC_PIXEL_BYTES > 1
 #define MAX_ROWS_AT_ONCE 24
 #define RUN_BLOCKS (1024 / BLOCK)
+#define FETCHES_NEXT_TURN false
+#define TALL_PIECE_ROWS 16
 #else
 #define MAX_ROWS_AT_ONCE 320
 #define RUN_BLOCKS (1024 / BLOCK_BYTES)
+#define FETCHES_NEXT_TURN true
+#define TALL_PIECE_ROWS TC_MAX_PIECE_TAPS
 #endif
 
 /* The columns under one value, counted from the strip's first. */
@@ -122,16 +126,22 @@ TC_INLINE int block_start(const strip *s, const band *b, int block)
     return (int)TC_MIN(b->window_end + (int64_t)block * BLOCK, TC_MAX(s->source_values - BLOCK, 0));
 }
 
-/* From a lane's rows to those that will be wanted soon. */
-TC_INLINE ptrdiff_t lookahead(const strip *s, const band *b, int lane, int blocks)
+/* From a block of a lane's turn to one that will be wanted soon. */
+TC_INLINE ptrdiff_t lookahead(const strip *s, const band *b, int lane, int block, int blocks)
 {
-    if (blocks > 1 && lane + 1 < b->rows)
-        return b->first_rows[lane + 1] - b->first_rows[lane];
-    const ptrdiff_t distance =
-        blocks > 1 ? (ptrdiff_t)blocks * BLOCK_BYTES : SOURCE_LOOKAHEAD_BYTES;
-    return (blocks > 1 ? b->first_rows[0] - b->first_rows[lane] : 0) +
-           lookahead_in_band((ptrdiff_t)b->window_end * TC_PIXEL_BYTES, distance,
-                             (ptrdiff_t)s->source_values * TC_PIXEL_BYTES, b->to_next_band);
+    const ptrdiff_t row_bytes = (ptrdiff_t)s->source_values * TC_PIXEL_BYTES;
+    const ptrdiff_t start = (ptrdiff_t)b->window_end * TC_PIXEL_BYTES;
+    if (blocks == 1)
+        return lookahead_in_band(start, SOURCE_LOOKAHEAD_BYTES, row_bytes, b->to_next_band);
+    const ptrdiff_t bytes = (ptrdiff_t)blocks * BLOCK_BYTES;
+    const ptrdiff_t to_next_turn =
+        lane + 1 < b->rows ? b->first_rows[lane + 1] - b->first_rows[lane]
+                           : b->first_rows[0] - b->first_rows[lane] +
+                                 lookahead_in_band(start, bytes, row_bytes, b->to_next_band);
+    if (FETCHES_NEXT_TURN)
+        return to_next_turn;
+    return lookahead_in_band((ptrdiff_t)block * BLOCK_BYTES, SOURCE_LOOKAHEAD_BYTES, bytes,
+                             to_next_turn);
 }
 
 typedef reals block_squares[BLOCK_VECTORS][LANES];
@@ -145,8 +155,9 @@ TC_INLINE void sum_blocks(const strip *s, const band *b, ptrdiff_t bytes, bool w
             squares[i / BLOCK_VECTORS][i % BLOCK_VECTORS][lane] = splat(0);
     TC_NO_UNROLL
     for (int lane = 0; lane < b->rows; lane++) {
-        const block_source from = {s->task->src.stride, bytes, lookahead(s, b, lane, blocks)};
         for (int block = 0; block < blocks; block++) {
+            const block_source from = {s->task->src.stride, bytes,
+                                       lookahead(s, b, lane, block, blocks)};
             reals sums[BLOCK_VECTORS];
             const ptrdiff_t at = (ptrdiff_t)block_start(s, b, block) * TC_PIXEL_BYTES;
             sum_block(from, b->first_rows[lane] + at, &b->taps[lane], whole, sums);
@@ -221,17 +232,21 @@ TC_INLINE void sum_along(const strip *s, int window_start, int value, int count,
         const tc_real *weights = reaches[i].weights;
         const reals *columns = window + (reaches[i].first - (ptrdiff_t)window_start);
         running_sums running = start_sums(columns[0], weights[0]);
-        for (int tap = 1; tap < (TC_PIXEL_IS_FLOAT ? reaches[i].count : taps); tap++)
-            add_taps(&running, columns[tap * channels], weights[tap]);
+        /* A lone float may be its own second tap, as a flat cell gives its first. */
+        if (TC_PIXEL_IS_FLOAT && taps == 2)
+            add_taps(&running, columns[(reaches[i].count - 1) * channels], weights[1]);
+        else
+            for (int tap = 1; tap < (TC_PIXEL_IS_FLOAT ? reaches[i].count : taps); tap++)
+                add_taps(&running, columns[tap * channels], weights[tap]);
         sums[i] = sums_of(running);
     }
 }
 
-/* Sums `count` values from `value` on, and zeros the rest of the square. */
+/* Sums `count` values from `value` on, and zeros the rest of the last square. */
 static void sum_rows(const strip *s, band *b, int value, int count, reals *sums)
 {
     slide_window(s, b, value, count);
-    switch (TC_PIXEL_IS_FLOAT ? 0 : s->taps) {
+    switch (TC_PIXEL_IS_FLOAT && s->taps > 2 ? 0 : s->taps) {
 #define WITH_TAPS(taps)                                          \
     case taps:                                                   \
         sum_along(s, b->window_start, value, count, taps, sums); \
@@ -245,7 +260,7 @@ static void sum_rows(const strip *s, band *b, int value, int count, reals *sums)
     default:
         sum_along(s, b->window_start, value, count, s->taps, sums);
     }
-    for (int i = count; i < SQUARE; i++)
+    for (int i = count; i % SQUARE; i++)
         sums[i] = splat(0);
 }
 
@@ -326,19 +341,27 @@ static void store_clipped(const strip *s, const band *b, int value, int count, c
     }
 }
 
+static void store_sums(const strip *s, const band *b, int value, int count, reals *sums)
+{
+    if (tc_has_pieces(s->task->plan)) {
+        store_piece_sums(s, b, value, count, sums);
+        return;
+    }
+    for (int i = 0; i < count; i += SQUARE)
+        store_pixels(s, b, value + i, TC_MIN(count - i, SQUARE), sums + i);
+    if (!TC_PIXEL_IS_FLOAT)
+        store_clipped(s, b, value, count, sums);
+}
+
 static void make_band(const strip *s, band *b)
 {
-    for (int64_t value = 0; value < s->values; value += SQUARE) {
-        const int count = (int)TC_MIN(s->values - value, SQUARE);
-        reals sums[SQUARE];
+    /* With few taps, setting up for each square would be much of the work. */
+    const int step = s->taps <= 2 ? BLOCK : SQUARE;
+    for (int64_t value = 0; value < s->values; value += step) {
+        const int count = (int)TC_MIN(s->values - value, step);
+        reals sums[BLOCK];
         sum_rows(s, b, (int)value, count, sums);
-        if (tc_has_pieces(s->task->plan)) {
-            store_piece_sums(s, b, (int)value, count, sums);
-            continue;
-        }
-        store_pixels(s, b, (int)value, count, sums);
-        if (!TC_PIXEL_IS_FLOAT)
-            store_clipped(s, b, (int)value, count, sums);
+        store_sums(s, b, (int)value, count, sums);
     }
 }
 

@@ -6,6 +6,8 @@
 #include "runtime/spread.h"
 
 constexpr int STRIP_VALUES = 16384;
+/* From this many taps across, adding up pieces costs little beside summing them. */
+constexpr int WIDE_CELL = 16;
 constexpr int BYTES_PER_THREAD = 131072;
 constexpr int TASKS_PER_THREAD = 4;
 constexpr int PREFETCHED_BYTES = 8192;
@@ -44,7 +46,9 @@ static void cut_image(resizer *self, size_t image, double task_bytes, image_cut 
     const tc_resize_job *job = self->job;
     const tc_image *src = tc_batch_shape(job->src, image), *dst = tc_batch_shape(job->dst, image);
     tc_resize_plan *plan = &cut->plan;
-    tc_plan_resize(job, image, &limits, &limits, plan);
+    const bool has_wide_cells = src->width >= WIDE_CELL * dst->width;
+    tc_plan_resize(job, image, &limits, has_wide_cells ? &self->loops->quickest_down : &limits,
+                   plan);
     /* Small images then share their weights, and fill the bands. */
     if (lies_like_one_image(job->src) && lies_like_one_image(job->dst) &&
         tc_repeat_axis(&plan->y, (int64_t)job->src.count))

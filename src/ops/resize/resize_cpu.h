@@ -27,6 +27,8 @@ typedef struct tc_resize_loops {
     void (*sum_pieces)(const tc_resize_task *task, void *scratch);
     /* Its rectangle is one of cells. */
     void (*add_pieces)(const tc_resize_task *task);
+    /* Cuts tall cells into as many rows as memory serves well side by side. */
+    tc_piece_limits quickest_down;
 } tc_resize_loops;
 
 TC_ISA_DECLARE(tc_resize_loops, tc_resize_loops_u8);

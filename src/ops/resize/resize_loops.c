@@ -70,5 +70,8 @@ static void add_pieces(const tc_resize_task *task)
         }
 }
 
-const tc_resize_loops TC_ISA_NAME(TC_PASTE(tc_resize_loops_, TC_PIXEL)) = {scratch_bytes,
-                                                                           sum_pieces, add_pieces};
+const tc_resize_loops TC_ISA_NAME(TC_PASTE(tc_resize_loops_, TC_PIXEL)) = {
+    scratch_bytes,
+    sum_pieces,
+    add_pieces,
+    {TALL_PIECE_ROWS, TC_MIN(MAX_ROWS_AT_ONCE, TC_MAX_PIECE_TAPS), 2}};
