@@ -18,7 +18,7 @@ typedef struct integrator {
     size_t row_bytes;     /* room for the sums of any row, padded */
     char *workers;        /* WORK_ROWS for each thread */
     char *above_bands;    /* a row of sums for each band of `shared_image` */
-    size_t shared_image;
+    size_t shared_image, shared_bands;
 } integrator;
 
 typedef struct band {
@@ -50,14 +50,13 @@ static tc_column_sums columns_of_worker(const integrator *self, int worker, cons
     return (tc_column_sums){b->values, first, first + self->row_bytes, first + 2 * self->row_bytes};
 }
 
-static band band_at(const tc_integral_job *job, size_t image, size_t index)
+static band band_at(const tc_integral_job *job, size_t image, size_t index, size_t bands)
 {
     band b = {.src = tc_batch_image(job->src, image), .dst = tc_batch_image(job->dst, image)};
-    const int64_t bands = (int64_t)band_count(&b.src);
     b.values = (size_t)(b.src.width * b.src.channels);
     b.sum_bytes = b.values * tc_type_size(job->sum_type) + TC_CACHE_LINE;
-    b.first_row = b.src.height * (int64_t)index / bands;
-    b.end_row = b.src.height * (int64_t)(index + 1) / bands;
+    b.first_row = b.src.height * (int64_t)index / (int64_t)bands;
+    b.end_row = b.src.height * (int64_t)(index + 1) / (int64_t)bands;
     return b;
 }
 
@@ -80,15 +79,15 @@ static void write_unshared_image(void *argument, size_t image, int worker)
     if (is_shared(self, &src))
         return;
     const bool floats = self->job->sum_type == TC_F64;
-    for (size_t i = 0; i < band_count(&src); i++) {
-        const band b = band_at(self->job, image, i);
+    const size_t bands = floats ? band_count(&src) : 1;
+    for (size_t i = 0; i < bands; i++) {
+        const band b = band_at(self->job, image, i, bands);
         const tc_column_sums columns = columns_of_worker(self, worker, &b);
         if (floats && i == 0)
             memset(columns.above, 0, b.sum_bytes);
         else if (floats)
             self->loops->add_sums(columns.within, b.values, columns.above);
-        if (floats || i == 0)
-            memset(columns.within, 0, b.sum_bytes);
+        memset(columns.within, 0, b.sum_bytes);
         write_band(self, &b, columns);
     }
 }
@@ -101,7 +100,7 @@ static char *above_band(const integrator *self, size_t index)
 static void sum_shared_band(void *argument, size_t index, [[maybe_unused]] int worker)
 {
     const integrator *self = argument;
-    const band b = band_at(self->job, self->shared_image, index);
+    const band b = band_at(self->job, self->shared_image, index, self->shared_bands);
     char *columns = above_band(self, index + 1);
     memset(columns, 0, b.sum_bytes);
     for (int64_t y = b.first_row; y < b.end_row; y++)
@@ -111,7 +110,7 @@ static void sum_shared_band(void *argument, size_t index, [[maybe_unused]] int w
 static void write_shared_band(void *argument, size_t index, int worker)
 {
     const integrator *self = argument;
-    const band b = band_at(self->job, self->shared_image, index);
+    const band b = band_at(self->job, self->shared_image, index, self->shared_bands);
     tc_column_sums columns = columns_of_worker(self, worker, &b);
     if (self->job->sum_type == TC_F64) {
         columns.above = above_band(self, index);
@@ -124,9 +123,9 @@ static void write_shared_band(void *argument, size_t index, int worker)
 
 static void write_shared_image(integrator *self, size_t image)
 {
-    const band first = band_at(self->job, image, 0);
+    const band first = band_at(self->job, image, 0, 1);
     const size_t bands = band_count(&first.src);
-    self->shared_image = image;
+    self->shared_image = image, self->shared_bands = bands;
     memset(above_band(self, 0), 0, first.sum_bytes);
     tc_parallel_for(self->threads, bands - 1, sum_shared_band, self);
     for (size_t i = 2; i < bands; i++)

@@ -4,14 +4,13 @@
 #include "core/pixel.h"
 #include "cpu/ahead.h"
 #include "cpu/shuffle.h"
+#include "ops/integral/integral_grey_rows.h"
 
 typedef tc_pixel sum;
 typedef TC_PASTE(tc_v, TC_PIXEL) sum_vector;
 #define LANES (TC_VECTOR_BYTES / TC_PIXEL_BYTES)
 #define WORDS_PER_SUM (TC_PIXEL_BYTES / 4)
 #define MAX_SHUFFLED_CHANNELS TC_MIN(4, LANES)
-constexpr int SOURCE_LOOKAHEAD_BYTES = 4096;
-constexpr int OUTPUT_LOOKAHEAD_BYTES = 8192;
 #define load_sums TC_PASTE(tc_vload_, TC_PIXEL)
 
 /* Terms of integers are worked out in 32 bits, which hold every square. */
@@ -178,7 +177,7 @@ TC_INLINE void scan_vectors(const tc_u8 *row, ptrdiff_t ahead, tc_type type, boo
         const sum_vector sums =
             adds ? add_values(row, ahead, type, i, LANES, columns) : load_columns(columns, i);
         const sum_vector own = scan_lanes(sums, channels);
-        tc_prefetch(entries, OUTPUT_LOOKAHEAD_BYTES);
+        tc_prefetch(entries, TC_INTEGRAL_OUTPUT_LOOKAHEAD);
         entries = store_entries(entries, carry + own, LANES, entry);
         carry = turn_channels(carry, channels) + last_pixel(own, channels);
     }
@@ -186,7 +185,7 @@ TC_INLINE void scan_vectors(const tc_u8 *row, ptrdiff_t ahead, tc_type type, boo
         return;
     const sum_vector sums =
         adds ? add_values(row, ahead, type, whole, rest, columns) : load_columns(columns, whole);
-    tc_prefetch(entries, OUTPUT_LOOKAHEAD_BYTES);
+    tc_prefetch(entries, TC_INTEGRAL_OUTPUT_LOOKAHEAD);
     store_entries(entries, carry + scan_lanes(sums, channels), rest, entry);
 }
 
@@ -219,7 +218,7 @@ TC_INLINE void scan_pixel(tc_column_sums columns, size_t i, size_t channels, siz
     size_t i = 0;
     for (; i + channels + LANES <= columns.count;
          i += channels, row += source_bytes, entries += pixel_bytes) {
-        tc_prefetch(entries, OUTPUT_LOOKAHEAD_BYTES);
+        tc_prefetch(entries, TC_INTEGRAL_OUTPUT_LOOKAHEAD);
         tc_prefetch(row, stride);
         scan_pixel(columns, i, channels, SIZE_MAX, &first, entries, entry);
     }
@@ -239,7 +238,7 @@ TC_INLINE void write_rows_as(const tc_integral_job *job, tc_integral_band band,
     const bool adds_in_scan = channels && job->term == TC_TERM_VALUE;
     const size_t count = columns.count;
     const ptrdiff_t ahead = tc_bytes_ahead((ptrdiff_t)count * tc_value_bytes(type), band.src_stride,
-                                           SOURCE_LOOKAHEAD_BYTES);
+                                           TC_INTEGRAL_SOURCE_LOOKAHEAD);
     /* Where rows have no gaps, a row's last vector may run on into the rows that are to come. */
     const bool packed = adds_in_scan && band.src_stride == (int64_t)count * tc_value_bytes(type) &&
                         band.dst_stride == (int64_t)(pixel_bytes + count * entry_bytes);
@@ -275,6 +274,10 @@ TC_INLINE void write_rows_of(const tc_integral_job *job, tc_integral_band band,
 static void write_rows(const tc_integral_job *job, tc_integral_band band, tc_column_sums columns)
 {
     const tc_type type = job->src.images->type;
+    const tc_integral_band whole = band;
+    const bool is_grey = TC_PIXEL_BYTES == 4 && has_grey_rows(job);
+    if (is_grey)
+        band.rows = 1;
     if (job->src.images->channels > MAX_SHUFFLED_CHANNELS)
         write_rows_as(job, band, columns, type, 0);
     else if (TC_PIXEL_IS_FLOAT && type == TC_F32)
@@ -287,6 +290,8 @@ static void write_rows(const tc_integral_job *job, tc_integral_band band, tc_col
         write_rows_of(job, band, columns, TC_S16);
     else
         write_rows_of(job, band, columns, TC_U8);
+    if (is_grey)
+        write_grey_rows(whole, columns.count);
 }
 
 const tc_integral_loops TC_ISA_NAME(TC_PASTE(tc_integral_loops_, TC_PIXEL)) = {add_terms, add_sums,

@@ -5,6 +5,10 @@
 #include "cpu/isa.h"
 #include "ops/integral/integral.h"
 
+/* In bytes. */
+constexpr int TC_INTEGRAL_SOURCE_LOOKAHEAD = 4096;
+constexpr int TC_INTEGRAL_OUTPUT_LOOKAHEAD = 8192;
+
 /* The sums of a row's columns. Each array is padded with a cache line. */
 typedef struct tc_column_sums {
     size_t count;
@@ -24,7 +28,8 @@ typedef struct tc_integral_loops {
     /* Adds the terms of a source row to `columns`. */
     void (*add_terms)(const tc_integral_job *job, const void *row, size_t count, void *columns);
     void (*add_sums)(const void *from, size_t count, void *to);
-    /* Adds each row to the columns, and writes their running totals, channel by channel. */
+    /* Adds each row to the columns, and writes their running totals, channel by channel. Only
+     * columns of floats are of use afterwards. */
     void (*write_rows)(const tc_integral_job *job, tc_integral_band band, tc_column_sums columns);
 } tc_integral_loops;
 
