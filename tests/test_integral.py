@@ -127,8 +127,9 @@ def test_stack(device, shape):
         assert_table(table, image)
 
 
-def test_floats_do_not_depend_on_threads():
-    image = noise((700, 900), np.float64)
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+def test_tables_do_not_depend_on_threads(dtype):
+    image = noise((700, 900), dtype)
     tables = []
     for threads in (1, 5, 0):
         tercel.set_threads(threads)

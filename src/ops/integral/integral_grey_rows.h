@@ -35,7 +35,8 @@ TC_INLINE void write_grey_rows(tc_integral_band band, size_t count)
         tc_bytes_ahead((ptrdiff_t)count, band.src_stride, TC_INTEGRAL_SOURCE_LOOKAHEAD);
     for (int64_t y = 1; y < band.rows; y++) {
         const tc_u8 *row = band.src + y * band.src_stride;
-        const tc_unaligned_u32 *above = (tc_unaligned_u32 *)(band.dst + (y - 1) * band.dst_stride) + 1;
+        const tc_unaligned_u32 *above =
+            (tc_unaligned_u32 *)(band.dst + (y - 1) * band.dst_stride) + 1;
         tc_unaligned_u32 *entries = (tc_unaligned_u32 *)(band.dst + y * band.dst_stride) + 1;
         entries[-1] = 0;
         tc_vu32 carry = {};
