@@ -177,21 +177,28 @@ TC_INLINE void screen_step(tc_step step, tc_vs32 *largest)
     *largest = tc_vmax_s32(*largest, (tc_vs32)((tc_vu8)distances & ~step.dropped));
 }
 
-/* Differences of floats are taken in doubles, which is slow. Rounding keeps their order, so a span
- * can hold the largest only if it holds the largest so far in floats, whose bits are `record`. Once
- * spans tie, most would be read twice, and a record of 0 ends the screening. */
-TC_INLINE bool may_hold_largest(tc_span span, bool masked, tc_s32 *record)
+/* Differences of floats are taken in doubles, which is slow. Rounding keeps their order, so the
+ * largest lies in the span with the largest in floats. Narrows the reader to that, if none ties. */
+TC_INLINE void screen_spans(tc_span_reader *reader, bool masked, tc_stretched_mask *stretched)
 {
-    if (*record == 0)
-        return true;
-    tc_vs32 even = {}, odd = {};
-    TC_FOR_EACH_STEP(&span, true, masked, screen_step, &even, &odd);
-    tc_vs32 largest = tc_vmax_s32(even, odd);
-    TC_FOLD_LANES(largest, tc_vmax_s32);
-    if (largest[0] < *record)
-        return false;
-    *record = largest[0] == *record ? 0 : largest[0];
-    return true;
+    tc_s32 record = 0;
+    tc_course holder = {};
+    for (tc_span_reader screen = *reader; tc_goes_on(screen.next);) {
+        const tc_course from = screen.next;
+        tc_span span = tc_span_at(&screen, from, true, masked, stretched);
+        const tc_course whole_span = {from.x, from.y, from.x + (tc_s64)span.values,
+                                      from.y + span.rows};
+        tc_vs32 even = {}, odd = {};
+        TC_FOR_EACH_STEP(&span, true, masked, screen_step, &even, &odd);
+        tc_vs32 largest = tc_vmax_s32(even, odd);
+        TC_FOLD_LANES(largest, tc_vmax_s32);
+        if (largest[0] > record)
+            record = largest[0], holder = whole_span;
+        else if (largest[0] == record && record > 0)
+            return;
+        tc_pass_span(&screen, span.values);
+    }
+    reader->next = holder, reader->other = (tc_course){};
 }
 
 TC_INLINE tc_cell measure_as(loop_form form, const tc_reduction_plan *plan, const tc_piece *piece,
@@ -200,16 +207,13 @@ TC_INLINE tc_cell measure_as(loop_form form, const tc_reduction_plan *plan, cons
     const VECTOR sign_bits = (VECTOR)tc_vsplat_u32(plan->sign_bits);
     tc_span_reader reader =
         tc_open_spans(piece, plan->channels, !TC_PIXEL_IS_FLOAT || form.measure == TC_LARGEST);
+    if (TC_PIXEL_IS_FLOAT && TC_PIXEL_BYTES == 4 && form.measure == TC_LARGEST && form.has_b)
+        screen_spans(&reader, form.masked, stretched);
     lane_totals even = {{0}, {0}, {0}}, odd = even;
-    const bool screens =
-        TC_PIXEL_IS_FLOAT && TC_PIXEL_BYTES == 4 && form.measure == TC_LARGEST && form.has_b;
-    tc_s32 record = 1;
     while (tc_goes_on(reader.next)) {
         tc_span span = tc_span_at(&reader, reader.next, form.has_b, form.masked, stretched);
 #define ADD_STEP(step, totals) add_step(form, step, sign_bits, totals)
-        if (!screens || may_hold_largest(span, form.masked, &record)) {
-            TC_FOR_EACH_STEP(&span, form.has_b, form.masked, ADD_STEP, &even, &odd);
-        }
+        TC_FOR_EACH_STEP(&span, form.has_b, form.masked, ADD_STEP, &even, &odd);
         tc_pass_span(&reader, span.values);
     }
     return cell_of(form, even, odd);
