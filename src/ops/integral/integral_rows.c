@@ -1,17 +1,11 @@
 /* Compiled once for each type of sum, which is the variant. */
 #include "ops/integral/integral_rows.h"
 
-#include "core/pixel.h"
 #include "cpu/ahead.h"
-#include "cpu/shuffle.h"
 #include "ops/integral/integral_grey_rows.h"
+#include "ops/integral/integral_lanes.h"
 
-typedef tc_pixel sum;
-typedef TC_PASTE(tc_v, TC_PIXEL) sum_vector;
-#define LANES (TC_VECTOR_BYTES / TC_PIXEL_BYTES)
-#define WORDS_PER_SUM (TC_PIXEL_BYTES / 4)
 #define MAX_SHUFFLED_CHANNELS TC_MIN(4, LANES)
-#define load_sums TC_PASTE(tc_vload_, TC_PIXEL)
 
 /* Terms of integers are worked out in 32 bits, which hold every square. */
 #define ADD_TERMS_AS(term, T, wide)                                \
@@ -85,46 +79,6 @@ TC_INLINE char *store_entries(char *to, sum_vector totals, size_t count, tc_inte
     else
         tc_vstore_first_u8(to, (tc_vu8)totals, count * sizeof(sum));
     return to + count * sizeof(sum);
-}
-
-/* Each lane plus the earlier lanes of its channel. */
-TC_INLINE sum_vector scan_lanes(sum_vector v, int channels)
-{
-    const tc_vs32 word = tc_viota_s32();
-    const int pixel_words = channels * WORDS_PER_SUM;
-    TC_UNROLL
-    for (int step = 0; step < 4; step++) {
-        const int reach = pixel_words << step;
-        if (reach >= TC_LANES_32)
-            break;
-        /* If pixels allow, runs of lanes are joined in pairs, which needs the fewest far moves. */
-        const bool in_pairs = LANES % channels == 0;
-        const tc_vs32 moved = in_pairs ? (word & reach) != 0 : word >= reach;
-        const tc_vs32 from =
-            in_pairs ? (word & -reach) - pixel_words + word % pixel_words : word - reach;
-        const tc_vs32 within = tc_vselect_s32(moved, from, word);
-        v += (sum_vector)(tc_vshuffle_u32((tc_vu32)v, (tc_vu32)v, within) & (tc_vu32)moved);
-    }
-    return v;
-}
-
-/* For each lane of the next vector, the last lane of this one that has its channel. */
-TC_INLINE sum_vector last_pixel(sum_vector v, int channels)
-{
-    const int pixel_words = channels * WORDS_PER_SUM;
-    const tc_vs32 from = tc_viota_s32() % pixel_words + (TC_LANES_32 - pixel_words);
-    return (sum_vector)tc_vshuffle_u32((tc_vu32)v, (tc_vu32)v, from);
-}
-
-/* The same for a vector that repeats one pixel, which takes only a quick move within four lanes. */
-TC_INLINE sum_vector turn_channels(sum_vector v, int channels)
-{
-    if (LANES % channels == 0)
-        return v;
-    const tc_vs32 word = tc_viota_s32(), lane = word / WORDS_PER_SUM;
-    const tc_vs32 from = (lane & ~3) + ((lane & 3) + LANES) % channels;
-    return (sum_vector)tc_vshuffle_u32((tc_vu32)v, (tc_vu32)v,
-                                       from * WORDS_PER_SUM + word % WORDS_PER_SUM);
 }
 
 TC_INLINE sum_vector whole_columns(tc_column_sums columns, size_t at, sum_vector within)
@@ -275,7 +229,7 @@ static void write_rows(const tc_integral_job *job, tc_integral_band band, tc_col
 {
     const tc_type type = job->src.images->type;
     const tc_integral_band whole = band;
-    const bool is_grey = TC_PIXEL_BYTES == 4 && has_grey_rows(job);
+    const bool is_grey = has_grey_rows(job);
     if (is_grey)
         band.rows = 1;
     if (job->src.images->channels > MAX_SHUFFLED_CHANNELS)
