@@ -146,6 +146,7 @@ def test_norms_of_extreme_values(device, dtype, a, b, kind, expected):
 @pytest.mark.parametrize("last", [-3e-9, -0.5e-9, np.nan, np.inf])
 @pytest.mark.parametrize("rows", [[0], [0, 11], [0, 11, 40, 51]])
 def test_differences_that_are_equal_as_floats_are_told_apart(device, rows, last):
+    skip_if_refused(device, "float32")
     a, b = np.zeros((2, 60, 500), np.float32)
     a[[*rows, 59], 7] = 1
     b[rows, 7], b[59, 7] = -1e-9, last
@@ -159,6 +160,19 @@ def test_unselected_values_do_no_harm(device, kind):
     skip_if_refused(device, "float32")
     image, mask = np.array([[np.nan, 1, np.inf]], np.float32), np.array([[0, 7, 0]], np.uint8)
     assert tercel.norm(image, kind=kind, mask=mask, device=device) == 1
+
+
+@pytest.mark.parametrize("shape", [(300, 700, 3), (3, 100_000, 3)])
+@pytest.mark.parametrize("margin", [0, 3])
+def test_a_lone_selected_pixel_counts_wherever_it_lies(device, shape, margin):
+    image, (height, width) = noise(shape, np.uint8) | 1, shape[:2]
+    grey = image[..., 0].copy()
+    for y, x in [(0, 0), (1, 43_690 % width), (height // 2, width - 1), (height - 1, width - 1)]:
+        mask = np.zeros((height, margin + width), np.uint8)[:, margin:]
+        mask[y, x] = 128
+        assert tercel.norm(image, kind="l1", mask=mask, device=device) == image[y, x].sum()
+        assert tercel.min_max_loc(grey, mask=mask, device=device) == exact_extremes(grey, mask)
+        assert tercel.moments(grey, mask=mask, device=device).m10 == int(grey[y, x]) * x
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float64"])

@@ -180,6 +180,8 @@ def test_rows_that_break_opencv(device, row, row_type, size, expected):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_enlarging_keeps_infinity_within_its_cells(device, dtype):
+    if dtype == "float64":
+        skip_without_fp64(device)
     image = noise((5, 40), dtype)
     image[2, 20] = np.inf
     covered = np.zeros((12, 100), bool)

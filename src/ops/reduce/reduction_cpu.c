@@ -66,6 +66,23 @@ TC_INLINE tc_rows rows_from(const tc_batch *batch, size_t index, int64_t y, int6
     return (tc_rows){(const tc_u8 *)tc_row(image, y) + (skipped + bytes), image->stride};
 }
 
+/* A mask of one object leaves most pieces out, and their pixels need not be read. Short rows
+ * are not worth searching. */
+static bool is_left_out(const tc_piece *piece, int64_t channels)
+{
+    const int64_t first = piece->x / channels;
+    const int64_t width = TC_CEIL_DIV(piece->x + piece->width, channels) - first;
+    const int64_t rows = piece->mask.stride == width ? piece->height : 1;
+    if (width * rows < TC_CACHE_LINE)
+        return false;
+    for (int64_t y = 0; y < piece->height; y += rows) {
+        const tc_u8 *bytes = piece->mask.first + y * piece->mask.stride + first;
+        if (bytes[0] || memcmp(bytes, bytes + 1, (size_t)(width * rows - 1)) != 0)
+            return false;
+    }
+    return true;
+}
+
 TC_INLINE void run_piece(const cpu_job *job, const tc_image *image, tc_part part, tc_cell *cells)
 {
     const tc_reduction *reduction = job->reduction;
@@ -86,6 +103,8 @@ TC_INLINE void run_piece(const cpu_job *job, const tc_image *image, tc_part part
         .image_width = image_width,
         .reading = job->reading,
     };
+    if (part.count > 1 && piece.mask.first && is_left_out(&piece, image->channels))
+        return;
     job->loop->run(&reduction->plan, &piece, cells);
 }
 
