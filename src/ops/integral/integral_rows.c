@@ -225,14 +225,22 @@ TC_INLINE void write_rows_of(const tc_integral_job *job, tc_integral_band band,
             write_rows_as(job, band, columns, type, channels);
 }
 
+/* Only the first row is made from the columns. */
+static void write_grey_band(const tc_integral_job *job, tc_integral_band band,
+                            tc_column_sums columns)
+{
+    tc_integral_band top = band;
+    top.rows = 1;
+    write_rows_as(job, top, columns, TC_U8, 1);
+    write_grey_rows(band, columns.count);
+}
+
 static void write_rows(const tc_integral_job *job, tc_integral_band band, tc_column_sums columns)
 {
     const tc_type type = job->src.images->type;
-    const tc_integral_band whole = band;
-    const bool is_grey = has_grey_rows(job);
-    if (is_grey)
-        band.rows = 1;
-    if (job->src.images->channels > MAX_SHUFFLED_CHANNELS)
+    if (has_grey_rows(job))
+        write_grey_band(job, band, columns);
+    else if (job->src.images->channels > MAX_SHUFFLED_CHANNELS)
         write_rows_as(job, band, columns, type, 0);
     else if (TC_PIXEL_IS_FLOAT && type == TC_F32)
         write_rows_of(job, band, columns, TC_F32);
@@ -244,8 +252,6 @@ static void write_rows(const tc_integral_job *job, tc_integral_band band, tc_col
         write_rows_of(job, band, columns, TC_S16);
     else
         write_rows_of(job, band, columns, TC_U8);
-    if (is_grey)
-        write_grey_rows(whole, columns.count);
 }
 
 const tc_integral_loops TC_ISA_NAME(TC_PASTE(tc_integral_loops_, TC_PIXEL)) = {add_terms, add_sums,
