@@ -175,6 +175,21 @@ def test_a_lone_selected_pixel_counts_wherever_it_lies(device, shape, margin):
         assert tercel.moments(grey, mask=mask, device=device).m10 == int(grey[y, x]) * x
 
 
+@pytest.mark.parametrize("shape", [(90, 500, 1), (400, 9, 3), (2, 24_000, 3), (4, 9, 40_000)])
+@pytest.mark.parametrize("share", [0.002, 0.015, 0.1])
+def test_scattered_pixels_count_once_and_keep_their_places(device, shape, share):
+    """A piece of the CPU ends within pixel 10922 of the long rows, and within each deep pixel."""
+    generator = np.random.default_rng(1)
+    a, b = (random_image(generator, shape, "int32") for _ in range(2))
+    mask = (generator.random(shape[:2]) < share).view(np.uint8)
+    mask[1, 10_922 % shape[1]] = 1
+    there = [placed(generator, image, device) for image in (a, b, mask)]
+    got = tercel.norm(*there[:2], kind="l1", mask=there[2], device=device)
+    assert got == exact_norm(a, b, "l1", mask)
+    found = tercel.min_max_loc(there[0], mask=there[2], all_channels=True, device=device)
+    assert found == exact_extremes(a, mask)
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "float64"])
 def test_relative_to_nothing(device, dtype):
     skip_if_refused(device, dtype)

@@ -2,7 +2,7 @@
  * hold them; those two are searched for the positions afterwards. */
 #include "cpu/shuffle.h"
 #include "ops/reduce/min_max_math.h"
-#include "ops/reduce/spans.h"
+#include "ops/reduce/scattered.h"
 
 #define VECTOR TC_PASTE(tc_v, TC_PIXEL)
 #define VSPLAT TC_PASTE(tc_vsplat_, TC_PIXEL)
@@ -140,10 +140,19 @@ TC_INLINE void search_as(const tc_reduction_plan *plan, const tc_piece *piece, b
 
 static void search_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
-    if (piece->mask.first)
-        search_as(plan, piece, true, cells);
-    else
+    tc_picks picks;
+    tc_piece picked;
+    if (!piece->mask.first) {
         search_as(plan, piece, false, cells);
+    } else if (!tc_pick_scattered(piece, plan->channels, &picks, &picked)) {
+        search_as(plan, piece, true, cells);
+    } else if (picked.width > 0) {
+        search_piece(plan, &picked, cells);
+        for (int side = 0; side < TC_MIN_MAX_CELLS; side++)
+            if (cells[side].high)
+                cells[side].low =
+                    ~tc_place_of_pick(piece, plan->channels, &picks, ~cells[side].low);
+    }
 }
 
 const tc_piece_loop TC_PIECE_LOOP(tc_min_max_loop) = {search_piece, 1};

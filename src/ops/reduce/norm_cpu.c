@@ -1,7 +1,7 @@
 /* The norm of a piece, for one type and instruction set. */
 #include "cpu/shuffle.h"
 #include "ops/reduce/norm_math.h"
-#include "ops/reduce/spans.h"
+#include "ops/reduce/scattered.h"
 
 #define VECTOR TC_PASTE(tc_v, TC_PIXEL)
 
@@ -246,13 +246,18 @@ static tc_cell norm_of(const tc_reduction_plan *plan, const tc_piece *piece)
     return measure_by(TC_SUM_OF_SQUARES, plan, piece, &stretched);
 }
 
-/* A piece of b is still in the cache when it is read again. */
 static void measure_piece(const tc_reduction_plan *plan, const tc_piece *piece, tc_cell *cells)
 {
+    tc_picks picks;
+    tc_piece picked;
+    if (piece->mask.first && tc_pick_scattered(piece, plan->channels, &picks, &picked))
+        piece = &picked;
+    if (piece->width == 0)
+        return;
     cells[TC_NUMERATOR] = norm_of(plan, piece);
     if (!plan->relative)
         return;
-    tc_piece of_b = *piece;
+    tc_piece of_b = *piece; /* which is still in the cache */
     of_b.a = piece->b, of_b.b.first = nullptr;
     cells[TC_DENOMINATOR] = norm_of(plan, &of_b);
 }

@@ -42,8 +42,16 @@ typedef struct tc_stretched_mask {
     tc_u8 bytes[TC_SPAN_VALUES + 2 * TC_VECTOR_BYTES];
 } tc_stretched_mask;
 
-/* Rows that follow each other without gaps become one. If it `aligns`, spans of a long row start at
- * cache lines, which is quicker, but would make a float sum depend on where the image lies. */
+/* Rows that follow each other without gaps are read as one. */
+TC_INLINE bool tc_is_one_row(const tc_piece *piece, tc_u32 channels)
+{
+    const tc_s64 row_bytes = piece->width * TC_PIXEL_BYTES;
+    return piece->a.stride == row_bytes && (!piece->b.first || piece->b.stride == row_bytes) &&
+           (!piece->mask.first || piece->mask.stride * channels == piece->width);
+}
+
+/* If it `aligns`, spans of a long row start at cache lines, which is quicker, but would make a
+ * float sum depend on where the image lies. */
 TC_INLINE tc_span_reader tc_open_spans(const tc_piece *piece, tc_u32 channels, bool aligns)
 {
     const tc_s64 row_bytes = piece->width * TC_PIXEL_BYTES;
@@ -59,8 +67,7 @@ TC_INLINE tc_span_reader tc_open_spans(const tc_piece *piece, tc_u32 channels, b
                              .a_ahead = distance,
                              .b_ahead = distance,
                              .mask_ahead = distance};
-    if (piece->a.stride == row_bytes && (!piece->b.first || piece->b.stride == row_bytes) &&
-        (!piece->mask.first || piece->mask.stride * channels == piece->width)) {
+    if (tc_is_one_row(piece, channels)) {
         reader.next.right *= piece->height;
         reader.next.bottom = 1;
     }
