@@ -12,8 +12,8 @@ constexpr int TILE_TRAINS = 6;
 /* Train descriptors that stay in the cache while each panel passes over them. */
 #define CACHED_TRAINS (16 * TILE_TRAINS)
 
-/* So many of the first would pass the screen that it is quicker to measure them all. */
-#define UNSCREENED_TRAINS (3 * TC_LANES_32)
+/* So few are all measured sooner than they are screened. */
+#define UNSCREENED_TRAINS(length) (((length) < 64 ? 4 : 2) * TC_LANES_32)
 
 /* So few are measured sooner than their queries are packed. */
 constexpr int FEW_PAIRS = 32;
@@ -93,7 +93,7 @@ TC_INLINE void measure(const tc_search *search, int64_t query, int64_t train, tc
     const float square = squared_distance(values_of(search->query, query),
                                           values_of(search->train, train), search->query->length);
     const tc_rank rank = tc_rank_of(square, (tc_u32)train);
-    if (rank < best->second)
+    if (rank < best->second && rank != best->first) /* a pair may be measured twice */
         *best = tc_with_rank(*best, rank);
 }
 
@@ -161,31 +161,50 @@ TC_INLINE tc_vf32 squared_distances(const float *packed, const float *train, int
     return TC_TOTAL_OF(sums);
 }
 
-/* Starts each query's best two from every pair with these train descriptors. */
+/* The two least values in each lane, and the train descriptors that gave them. NaN is never one. */
+typedef struct least_two {
+    tc_vf32 first, second;
+    tc_vu32 first_index, second_index;
+    tc_vs32 negative; /* the queries' signs */
+} least_two;
+
+TC_INLINE least_two no_least_two(const query_block *block, int first_slot)
+{
+    tc_vs32 negative = {};
+    for (int i = 0; i < TC_LANES_32; i++)
+        negative[i] = is_negative(block->search->query, query_in(block, first_slot + i));
+    return (least_two){
+        .first = tc_vsplat_f32(INFINITY), .second = tc_vsplat_f32(INFINITY), .negative = negative};
+}
+
+TC_INLINE void keep_least(least_two *least, tc_vf32 values, const tc_search *search, int64_t train)
+{
+    const tc_vs32 alike = least->negative == (tc_s32)is_negative(search->train, train);
+    const tc_vs32 is_first = alike & (values < least->first),
+                  is_placed = alike & (values < least->second);
+    const tc_vu32 index = tc_vsplat_u32((tc_u32)train);
+    least->second =
+        tc_vselect_f32(is_first, least->first, tc_vselect_f32(is_placed, values, least->second));
+    least->second_index = tc_vselect_u32(is_first, least->first_index,
+                                         tc_vselect_u32(is_placed, index, least->second_index));
+    least->first = tc_vselect_f32(is_first, values, least->first);
+    least->first_index = tc_vselect_u32(is_first, index, least->first_index);
+}
+
 static void measure_all(const query_block *block, int first_slot, tc_range trains)
 {
     const tc_search *search = block->search;
-    tc_vs32 negative = {};
-    for (int i = 0; i < TC_LANES_32; i++)
-        negative[i] = is_negative(search->query, query_in(block, first_slot + i));
-    tc_vf32 first = tc_vsplat_f32(INFINITY), second = first;
-    tc_vu32 first_index = {}, second_index = {};
+    least_two least = no_least_two(block, first_slot);
     for (int64_t train = trains.begin; train < trains.end; train++) {
         const tc_vf32 squares =
             squared_distances(packed_queries(block, first_slot), values_of(search->train, train),
                               search->train->length);
-        const tc_vs32 alike = negative == (tc_s32)is_negative(search->train, train);
-        const tc_vs32 is_first = alike & (squares < first), is_placed = alike & (squares < second);
-        const tc_vu32 index = tc_vsplat_u32((tc_u32)train);
-        second = tc_vselect_f32(is_first, first, tc_vselect_f32(is_placed, squares, second));
-        second_index =
-            tc_vselect_u32(is_first, first_index, tc_vselect_u32(is_placed, index, second_index));
-        first = tc_vselect_f32(is_first, squares, first);
-        first_index = tc_vselect_u32(is_first, index, first_index);
+        keep_least(&least, squares, search, train);
     }
     for (int i = 0; i < TC_MIN(block->count - first_slot, TC_LANES_32); i++)
-        block->best[first_slot + i] = (tc_best_two){tc_rank_of(first[i], first_index[i]),
-                                                    tc_rank_of(second[i], second_index[i])};
+        block->best[first_slot + i] =
+            (tc_best_two){tc_rank_of(least.first[i], least.first_index[i]),
+                          tc_rank_of(least.second[i], least.second_index[i])};
 }
 
 [[gnu::noinline]] static void measure_survivors(query_block *block, int first_slot, int64_t train,
@@ -198,6 +217,38 @@ static void measure_all(const query_block *block, int first_slot, tc_range train
         measure(block->search, block->queries.begin + slot, train, &block->best[slot]);
         update_limit(block, slot);
     }
+}
+
+TC_INLINE void screen_scores(query_block *block, int first_slot, int64_t train, tc_vf32 scores)
+{
+    const tc_u32 all_lanes = (1u << TC_LANES_32) - 1;
+    const float *limits = block->limits[is_negative(block->search->train, train)];
+    const tc_u32 ruled_out = tc_vmask_bits_32(scores > tc_vload_f32(limits + first_slot));
+    if (__builtin_expect(ruled_out != all_lanes, 0))
+        measure_survivors(block, first_slot, train, ruled_out ^ all_lanes);
+}
+
+/* Until a query has a second best, every pair would pass the screen. So the two with the least
+ * scores are measured first, and seldom leave others. */
+static void screen_first_scores(query_block *block, int first_slot, tc_range trains,
+                                tc_vf32 *scores)
+{
+    const tc_search *search = block->search;
+    least_two least = no_least_two(block, first_slot);
+    for (int64_t train = trains.begin; train < trains.end; train++)
+        keep_least(&least, scores[train - trains.begin], search, train);
+    for (int i = 0; i < TC_MIN(block->count - first_slot, TC_LANES_32); i++) {
+        const int slot = first_slot + i;
+        const int64_t winners[] = {least.first_index[i], least.second_index[i]};
+        block->best[slot] = (tc_best_two){TC_NO_RANK, TC_NO_RANK};
+        for (int k = 0; k < (least.first[i] < INFINITY) + (least.second[i] < INFINITY); k++) {
+            measure(search, block->queries.begin + slot, winners[k], &block->best[slot]);
+            scores[winners[k] - trains.begin][i] = INFINITY;
+        }
+        update_limit(block, slot);
+    }
+    for (int64_t train = trains.begin; train < trains.end; train++)
+        screen_scores(block, first_slot, train, scores[train - trains.begin]);
 }
 
 /* ---- Screening the first `vectors` of a panel, which is a constant ---- */
@@ -236,46 +287,51 @@ TC_INLINE tile score_tile(const tc_search *search, const float *panel, int vecto
     return sums;
 }
 
-TC_INLINE void screen_vectors(query_block *block, int first_slot, int vectors, tc_range trains)
+TC_INLINE void screen_vectors(query_block *block, int first_slot, int vectors, tc_range trains,
+                              bool are_first)
 {
     const float *panel = packed_queries(block, first_slot);
-    const tc_u32 all_lanes = (1u << TC_LANES_32) - 1;
-    for (; trains.begin < trains.end; trains.begin += TILE_TRAINS) {
-        const tile sums = score_tile(block->search, panel, vectors, trains);
+    tc_vf32 first_scores[PANEL_VECTORS][CACHED_TRAINS];
+    for (tc_range rest = trains; rest.begin < rest.end; rest.begin += TILE_TRAINS) {
+        const tile sums = score_tile(block->search, panel, vectors, rest);
         TC_UNROLL
         for (int row = 0; row < TILE_TRAINS; row++) {
-            const int64_t train = trains.begin + row;
-            if (train >= trains.end)
-                return;
-            const float *limits = block->limits[is_negative(block->search->train, train)];
+            const int64_t train = rest.begin + row;
+            if (train >= rest.end)
+                break;
             TC_UNROLL
-            for (int v = 0; v < vectors; v++) {
-                const int slot = first_slot + v * TC_LANES_32;
-                const tc_u32 ruled_out =
-                    tc_vmask_bits_32(sums.scores[row][v] > tc_vload_f32(limits + slot));
-                if (__builtin_expect(ruled_out != all_lanes, 0))
-                    measure_survivors(block, slot, train, ruled_out ^ all_lanes);
-            }
+            for (int v = 0; v < vectors; v++)
+                if (are_first)
+                    first_scores[v][train - trains.begin] = sums.scores[row][v];
+                else
+                    screen_scores(block, first_slot + v * TC_LANES_32, train, sums.scores[row][v]);
         }
     }
+    for (int v = 0; are_first && v < vectors; v++)
+        screen_first_scores(block, first_slot + v * TC_LANES_32, trains, first_scores[v]);
+}
+
+/* ---- A block of queries ---- */
+
+TC_INLINE void screen_cached(query_block *block, tc_range trains, bool are_first)
+{
+    const int in_panels = TC_ROUND_UP(block->count, TC_LANES_32) / PANEL_QUERIES * PANEL_QUERIES;
+    trains.end = TC_MIN(trains.end, trains.begin + CACHED_TRAINS);
+    for (int slot = 0; slot < in_panels; slot += PANEL_QUERIES)
+        screen_vectors(block, slot, PANEL_VECTORS, trains, are_first);
+    for (int slot = in_panels; slot < block->count; slot += TC_LANES_32)
+        screen_vectors(block, slot, 1, trains, are_first);
 }
 
 static void screen_block(query_block *block, tc_range trains)
 {
     for (int slot = 0; slot < TC_ROUND_UP(block->count, TC_LANES_32); slot++)
         block->limits[0][slot] = block->limits[1][slot] = -INFINITY;
-    for (int slot = 0; slot < block->count; slot++) {
+    for (int slot = 0; slot < block->count; slot++)
         block->biases[slot] = bias_of(block->search->query, block->queries.begin + slot);
-        update_limit(block, slot);
-    }
-    const int in_panels = TC_ROUND_UP(block->count, TC_LANES_32) / PANEL_QUERIES * PANEL_QUERIES;
-    for (int64_t train = trains.begin; train < trains.end; train += CACHED_TRAINS) {
-        const tc_range cached = {train, TC_MIN(train + CACHED_TRAINS, trains.end)};
-        for (int slot = 0; slot < in_panels; slot += PANEL_QUERIES)
-            screen_vectors(block, slot, PANEL_VECTORS, cached);
-        for (int slot = in_panels; slot < block->count; slot += TC_LANES_32)
-            screen_vectors(block, slot, 1, cached);
-    }
+    screen_cached(block, trains, true);
+    while ((trains.begin += CACHED_TRAINS) < trains.end)
+        screen_cached(block, trains, false);
 }
 
 static void search_block(const tc_search *search, tc_range queries, tc_range trains, float *panels,
@@ -293,13 +349,14 @@ static void search_block(const tc_search *search, tc_range queries, tc_range tra
     }
     query_block block = {
         .search = search, .queries = queries, .count = count, .panels = panels, .best = best};
-    const int64_t first_screened = TC_MIN(trains.begin + UNSCREENED_TRAINS, trains.end);
+    const bool screens = trains.end - trains.begin > UNSCREENED_TRAINS(search->train->length);
     for (int slot = 0; slot < count; slot += TC_LANES_32) {
         pack_queries(&block, slot);
-        measure_all(&block, slot, (tc_range){trains.begin, first_screened});
+        if (!screens)
+            measure_all(&block, slot, trains);
     }
-    if (first_screened < trains.end)
-        screen_block(&block, (tc_range){first_screened, trains.end});
+    if (screens)
+        screen_block(&block, trains);
 }
 
 const tc_search_loops TC_ISA_NAME(tc_search_cpu) = {find_biases, search_block};

@@ -73,7 +73,8 @@ TC_INLINE bool tc_list_picks(const tc_piece *piece, tc_u32 channels, tc_picks *p
             tc_u64 bits = pixels == TC_CACHE_LINE ? tc_selected_bits(mask + column, TC_CACHE_LINE)
                                                   : tc_selected_bits(mask + column, pixels);
             passed_bytes += pixels * pixel_bytes;
-            if (count + (size_t)__builtin_popcountll(bits) > passed_bytes / TC_BYTES_PER_PICK + TC_SPARE_PICKS)
+            if (count + (size_t)__builtin_popcountll(bits) >
+                passed_bytes / TC_BYTES_PER_PICK + TC_SPARE_PICKS)
                 return false;
             for (; bits; bits &= bits - 1) {
                 const tc_s64 x = (column + __builtin_ctzll(bits)) * channels - left;
