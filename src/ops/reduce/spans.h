@@ -94,9 +94,11 @@ TC_INLINE tc_span_reader tc_open_spans(const tc_piece *piece, tc_u32 channels, b
 }
 
 /* Repeats each byte of a mask's rows for the channels of its pixel, for `values` from x on. Each
- * store fills whole pixels, and the next overwrites what it leaves after them. */
+ * store fills whole pixels, and the next overwrites what it leaves after them. Meanwhile it
+ * fetches some of the image, as memory would otherwise stand idle. */
 [[gnu::noinline]] static void tc_stretch_mask(tc_rows mask, tc_s64 rows, tc_u32 channels, tc_u32 x,
-                                              size_t values, ptrdiff_t ahead, tc_u8 *stretched)
+                                              size_t values, ptrdiff_t ahead, const tc_u8 *image,
+                                              ptrdiff_t image_ahead, tc_u8 *stretched)
 {
     const size_t pixels = TC_X86_LEVEL == 1 ? 0 : TC_LANES_8 / channels; /* SSE2 cannot shuffle */
     const size_t first = x / channels, after = (x + (tc_u32)values - 1) / channels + 1;
@@ -117,8 +119,14 @@ TC_INLINE tc_span_reader tc_open_spans(const tc_piece *piece, tc_u32 channels, b
                 tc_vstore_u8(to + i, tc_vsplat_u8(mask.first[at]));
             to += repeats;
         }
-        for (; at + TC_VECTOR_BYTES / 2 <= after && to < end;
-             at += pixels, to += pixels * channels) {
+        for (; at + 3 * pixels + TC_VECTOR_BYTES / 2 <= after; image_ahead += TC_CACHE_LINE) {
+            tc_prefetch(mask.first + at, ahead);
+            tc_prefetch_far(image, image_ahead);
+            TC_UNROLL
+            for (int i = 0; i < 4; i++, at += pixels, to += pixels * channels)
+                tc_vstore_u8(to, tc_vspread_u8(mask.first + at, pixel_of_value));
+        }
+        for (; at + TC_VECTOR_BYTES / 2 <= after; at += pixels, to += pixels * channels) {
             tc_prefetch(mask.first + at, ahead);
             tc_vstore_u8(to, tc_vspread_u8(mask.first + at, pixel_of_value));
         }
@@ -159,7 +167,8 @@ TC_INLINE tc_span tc_span_at(const tc_span_reader *reader, tc_course course, boo
         return span;
     }
     tc_stretch_mask(tc_rows_at(&piece->mask, true, 0, y), span.rows, reader->repeats,
-                    (tc_u32)(piece->x + x), span.values, reader->mask_ahead, stretched->bytes);
+                    (tc_u32)(piece->x + x), span.values, reader->mask_ahead, span.a.first,
+                    span.a_ahead, stretched->bytes);
     span.mask = (tc_rows){stretched->bytes, (ptrdiff_t)span.values};
     return span;
 }
