@@ -27,10 +27,8 @@ TC_INLINE tc_vu32 sum_floats_down(const char *top, ptrdiff_t stride, tc_taps tap
     return (tc_vu32)sums_of(sums);
 }
 
-static void make_float_cells(const tc_resize_task *task)
+TC_INLINE void sum_float_cells(const tc_resize_task *task, tc_taps across, tc_taps down)
 {
-    const tc_taps across = tc_taps_of(task->plan.x, tc_cell_at(task->plan.x, 0));
-    const tc_taps down = tc_taps_of(task->plan.y, tc_cell_at(task->plan.y, 0));
     const int pixel_bytes = task->src.channels * TC_PIXEL_BYTES, pixel_words = pixel_bytes / 4;
     const int step = 2 * TC_VECTOR_BYTES / (across.count * pixel_bytes) * pixel_bytes;
     const tc_vs32 word = tc_viota_s32();
@@ -61,6 +59,17 @@ static void make_float_cells(const tc_resize_task *task)
                 tc_vstore_first_u8(dst + at, (tc_vu8)sums_of(sums), (size_t)(bytes - at));
         }
     }
+}
+
+static void make_float_cells(const tc_resize_task *task)
+{
+    const tc_taps across = tc_taps_of(task->plan.x, tc_cell_at(task->plan.x, 0));
+    const tc_taps down = tc_taps_of(task->plan.y, tc_cell_at(task->plan.y, 0));
+    /* The compiler then knows the counts, and unrolls the loops over taps. */
+    if (across.count == 2 && down.count == 2)
+        sum_float_cells(task, across, down);
+    else
+        sum_float_cells(task, across, down);
 }
 
 #endif
