@@ -14,6 +14,8 @@
 #define SOURCE_LOOKAHEAD_BYTES 512
 #define ROWS_LOOKAHEAD_BYTES 4096
 #define OUTPUT_LOOKAHEAD_BYTES 384
+#define LONG_ROW_BYTES (15 << 10)
+#define LONG_ROW_LOOKAHEAD_BYTES 1024
 
 typedef TC_PASTE(tc_v, TC_REAL) reals;
 #define splat TC_PASTE(tc_vsplat_, TC_REAL)
@@ -72,8 +74,14 @@ typedef struct cell_lead {
 TC_INLINE cell_lead lead_cells(const tc_resize_task *task, int down, int bytes)
 {
     const ptrdiff_t row_bytes = tc_row_bytes(&task->src), stride = task->src.stride;
+    const bool whole_rows = task->width == task->dst.width;
+    /* Long rows would overflow Zen 3's first cache, so each is fetched along itself. That does not
+     * pay for cells in threes, whose steps straddle cache lines. */
+    if (TC_X86_LEVEL == 2 && whole_rows && row_bytes >= LONG_ROW_BYTES &&
+        task->plan.x.step * task->src.channels % 3)
+        return (cell_lead){LONG_ROW_LOOKAHEAD_BYTES, 1, stride, down, bytes};
     const ptrdiff_t rows = TC_MAX(tc_rows_ahead(row_bytes, stride, ROWS_LOOKAHEAD_BYTES), down);
-    const bool in_order = tc_nearly_packed(row_bytes, stride) && task->width == task->dst.width;
+    const bool in_order = tc_nearly_packed(row_bytes, stride) && whole_rows;
     return (cell_lead){rows * stride, in_order ? down : 1, in_order ? bytes : stride, down, bytes};
 }
 
