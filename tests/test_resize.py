@@ -272,6 +272,16 @@ def test_tall_cells_of_short_rows(device, dtype, height):
         assert_means(result, image)
 
 
+@pytest.mark.parametrize("columns", [40, 1100, 2099])
+@pytest.mark.parametrize("size", [(9, 3), (20, 11), (31, 25), (33, 50), (30, 140)])
+def test_rows_a_page_apart_give_what_packed_ones_do(device, columns, size):
+    pages = noise((250, 4096), "uint8")
+    image = pages[:, -columns:].copy()
+    result = resize(tercel.to_device(pages, device)[:, -columns:], *size, device)
+    assert_means(result, image)
+    np.testing.assert_array_equal(result, resize(image, *size, device))
+
+
 def test_long_list_of_separate_windows(device):
     images = [noise((4 + n % 7, 4 + n % 9), np.uint16, n) for n in range(60)]
     frames = [tercel.to_device(np.zeros((3, 4 + n % 3), np.uint16), device) for n in range(60)]

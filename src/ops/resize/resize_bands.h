@@ -6,6 +6,7 @@
 
 #include "ops/resize/resize_blocks.h"
 #include "ops/resize/resize_cpu.h"
+#include "ops/resize/resize_runs.h"
 
 #define transpose TC_PASTE(tc_vtranspose_, TC_REAL)
 /* Values of each row that one transposed square of results holds. */
@@ -22,10 +23,12 @@
 #define TALL_PIECE_ROWS 16
 #else
 #define MAX_ROWS_AT_ONCE 320
-#define RUN_BLOCKS (1024 / BLOCK_BYTES)
+#define RUN_BLOCKS MOST_RUN_BLOCKS
 #define FETCHES_NEXT_TURN true
 #define TALL_PIECE_ROWS TC_MAX_PIECE_TAPS
 #endif
+/* The same for rows that compete for the same sets of the first cache. */
+#define MAX_CROWDED_ROWS 48
 
 /* The columns under one value, counted from the strip's first. */
 typedef struct reach {
@@ -50,6 +53,7 @@ typedef struct band {
     const char *first_rows[LANES];
     ptrdiff_t to_next_band; /* in the source */
     int window_start, window_end;
+    bool takes_turns;
 } band;
 
 /* The last block may begin before the window does, or pass the strip's end. */
@@ -111,6 +115,9 @@ static void start_band(const strip *s, band *b, int y, int rows)
     b->y = y;
     b->rows = rows;
     b->window_start = b->window_end = 0;
+    const bool crowds = SUMS_BY_ROWS && rows_share_sets(task->src.stride, 4096);
+    b->takes_turns =
+        task->plan.y.piece_taps * rows > (crowds ? MAX_CROWDED_ROWS : MAX_ROWS_AT_ONCE);
     for (int lane = 0; lane < rows; lane++) {
         b->taps[lane] = tc_taps_of(task->plan.y, tc_piece_at(task->plan.y, (tc_u32)(y + lane)));
         b->first_rows[lane] = (const char *)tc_row(&task->src, b->taps[lane].first) +
@@ -144,15 +151,18 @@ TC_INLINE ptrdiff_t lookahead(const strip *s, const band *b, int lane, int block
                              to_next_turn);
 }
 
-typedef reals block_squares[BLOCK_VECTORS][LANES];
-
-TC_INLINE void sum_blocks(const strip *s, const band *b, ptrdiff_t bytes, bool whole, int blocks,
-                          block_squares *restrict squares)
+TC_INLINE void clear_spare_lanes(const band *b, int blocks, block_squares *squares)
 {
     TC_NO_UNROLL
     for (int lane = b->rows; lane < LANES; lane++)
         for (int i = 0; i < blocks * BLOCK_VECTORS; i++)
             squares[i / BLOCK_VECTORS][i % BLOCK_VECTORS][lane] = splat(0);
+}
+
+TC_INLINE void sum_blocks(const strip *s, const band *b, ptrdiff_t bytes, bool whole, int blocks,
+                          block_squares *restrict squares)
+{
+    clear_spare_lanes(b, blocks, squares);
     TC_NO_UNROLL
     for (int lane = 0; lane < b->rows; lane++) {
         for (int block = 0; block < blocks; block++) {
@@ -167,6 +177,26 @@ TC_INLINE void sum_blocks(const strip *s, const band *b, ptrdiff_t bytes, bool w
         }
     }
 }
+
+#if SUMS_BY_ROWS
+[[gnu::noinline]] static void sum_runs(const strip *s, const band *b, bool whole, int blocks,
+                                       block_squares *restrict squares)
+{
+    const int start = block_start(s, b, 0);
+    const tc_taps *bottom = &b->taps[b->rows - 1];
+    block_run run = {.stride = s->task->src.stride,
+                     .blocks = blocks,
+                     .last = block_start(s, b, blocks - 1) - start,
+                     .to_next_run = lookahead_in_band(start, (ptrdiff_t)blocks * BLOCK_BYTES,
+                                                      s->source_values, b->to_next_band) -
+                                    b->to_next_band};
+    clear_spare_lanes(b, blocks, squares);
+    for (int lane = 0; lane < b->rows; lane++) {
+        run.rows = bottom->first + bottom->count - b->taps[lane].first;
+        sum_run(run, b->first_rows[lane] + start, b->taps[lane], whole, lane, squares);
+    }
+}
+#endif
 
 TC_INLINE void transpose_block(block_squares squares, reals *columns)
 {
@@ -186,13 +216,16 @@ TC_INLINE void transpose_block(block_squares squares, reals *columns)
 /* Adds the columns of the next block, or run of blocks, to the window. */
 static void extend_window(const strip *s, band *b)
 {
-    const tc_resize_axis down = s->task->plan.y;
-    const bool whole = down.unit == 1 && !TC_PIXEL_IS_FLOAT;
+    const bool whole = s->task->plan.y.unit == 1 && !TC_PIXEL_IS_FLOAT;
     const int left = (s->source_values - b->window_end - 1) / BLOCK + 1;
-    const int blocks = down.piece_taps * b->rows > MAX_ROWS_AT_ONCE ? TC_MIN(left, RUN_BLOCKS) : 1;
+    const int blocks = b->takes_turns ? TC_MIN(left, RUN_BLOCKS) : 1;
     block_squares squares[RUN_BLOCKS];
     if (s->source_values < BLOCK)
         sum_blocks(s, b, (ptrdiff_t)s->source_values * TC_PIXEL_BYTES, false, 1, squares);
+#if SUMS_BY_ROWS
+    else if (blocks > 1 && llabs(s->task->src.stride) > SHORT_ROW_BYTES)
+        sum_runs(s, b, whole, blocks, squares);
+#endif
     else if (blocks > 1)
         sum_blocks(s, b, BLOCK_BYTES, whole, blocks, squares);
     else if (whole)

@@ -13,6 +13,9 @@
 #define BLOCK (BLOCK_VECTORS * LANES)
 #define BLOCK_BYTES (BLOCK * TC_PIXEL_BYTES)
 
+/* Each vector of a block's sums, for as many rows of pieces as there are lanes. */
+typedef reals block_squares[BLOCK_VECTORS][LANES];
+
 typedef struct block_source {
     ptrdiff_t stride;
     ptrdiff_t bytes; /* BLOCK_BYTES, unless the rows are shorter */
@@ -60,22 +63,35 @@ TC_INLINE void sum_block(block_source from, const char *row, const tc_taps *taps
 
 #else
 
+/* A block of bytes, summed two to a lane. The even ones' sums are what the odd ones' leave. */
+typedef struct byte_sums {
+    tc_vu16 pairs, odd;
+} byte_sums;
+
+TC_INLINE void add_bytes(byte_sums *sums, tc_vu32 pixels)
+{
+    sums->pairs += (tc_vu16)pixels;
+    sums->odd += (tc_vu16)pixels >> 8;
+}
+
+TC_INLINE void widen_byte_sums(byte_sums bytes, reals *sums)
+{
+    const tc_vu32 halves[2] = {(tc_vu32)(bytes.pairs - (bytes.odd << 8)), (tc_vu32)bytes.odd};
+    TC_UNROLL
+    for (int v = 0; v < BLOCK_VECTORS; v++)
+        sums[v] = tc_vconvert_f32((tc_vs32)(v < 2 ? halves[v % 2] & 0xffff : halves[v % 2] >> 16));
+}
+
 /* Sums at least one row, each with a weight of 1. */
 TC_INLINE void sum_whole_rows(block_source from, const char *row, int rows, reals *sums)
 {
-    tc_vs32 totals[BLOCK_VECTORS] = {};
 #if TC_PIXEL_BYTES == 1
-    tc_vu16 pairs = {}, odd = {};
-    for (; rows > 0; rows--, row += from.stride) {
-        const tc_vu16 pixels = (tc_vu16)load_from_block(from, row, 0);
-        pairs += pixels;
-        odd += pixels >> 8;
-    }
-    const tc_vu32 halves[2] = {(tc_vu32)(pairs - (odd << 8)), (tc_vu32)odd};
-    TC_UNROLL
-    for (int v = 0; v < BLOCK_VECTORS; v++)
-        totals[v] = (tc_vs32)(v < 2 ? halves[v % 2] & 0xffff : halves[v % 2] >> 16);
+    byte_sums bytes = {};
+    for (; rows > 0; rows--, row += from.stride)
+        add_bytes(&bytes, load_from_block(from, row, 0));
+    widen_byte_sums(bytes, sums);
 #else
+    tc_vs32 totals[BLOCK_VECTORS] = {};
     for (; rows > 0; rows--, row += from.stride) {
         TC_UNROLL
         for (int load = 0; load < BLOCK_LOADS; load++) {
@@ -84,10 +100,10 @@ TC_INLINE void sum_whole_rows(block_source from, const char *row, int rows, real
             totals[load * PHASES + 1] += phase_of(pixels, 1);
         }
     }
-#endif
     TC_UNROLL
     for (int v = 0; v < BLOCK_VECTORS; v++)
         sums[v] = tc_vconvert_f32(totals[v]);
+#endif
 }
 
 TC_INLINE void add_weighted_row(block_source from, const char *row, tc_real weight, bool is_first,

@@ -361,14 +361,14 @@ static void make_pair_band(const pair_table *table, const pair_band *b)
     }
 }
 
-/* Short rows form one stream. Those about 2048 bytes apart compete for a few sets of the cache.
+/* Rows that share a set of the cache are limited to its ways.
  * Processors without AVX-512 follow fewer streams, which matters if reading is the main work. */
 static tc_u32 rows_side_by_side(int64_t stride, tc_resize_axis down)
 {
-    if (stride <= 256)
+    if (stride <= SHORT_ROW_BYTES)
         return MAX_SOURCE_ROWS;
-    if ((stride + 8) % 2048 <= 16)
-        return 12;
+    if (rows_share_sets(stride, 2048))
+        return TC_X86_LEVEL == 2 && rows_share_sets(stride, 4096) ? 8 : 12;
     return TC_X86_LEVEL == 2 && stride > 2048 && down.step > 2 * down.unit ? 16 : 32;
 }
 

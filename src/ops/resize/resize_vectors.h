@@ -14,6 +14,8 @@
 #define SOURCE_LOOKAHEAD_BYTES 512
 #define ROWS_LOOKAHEAD_BYTES 4096
 #define OUTPUT_LOOKAHEAD_BYTES 384
+/* Rows no further apart than this form one stream. */
+#define SHORT_ROW_BYTES 256
 #define LONG_ROW_BYTES (15 << 10)
 #define LONG_ROW_LOOKAHEAD_BYTES 1024
 
@@ -63,6 +65,13 @@ TC_INLINE tc_vs32 finish_whole_cells(reals sums, tc_f32 scale, tc_f32 bias)
     return tc_vround_s32(multiply_add(sums, splat(scale), splat(bias)));
 }
 #endif
+
+/* Whether rows lie about a multiple of `period` bytes apart, and so compete for a few sets of the
+ * first cache: one for 4096, two for 2048. */
+TC_INLINE bool rows_share_sets(ptrdiff_t stride, int period)
+{
+    return llabs(stride) > period / 2 && (llabs(stride) + 8) % period <= 16;
+}
 
 /* For a loop that crosses `down` rows of whole cells at once, so many bytes a step. */
 typedef struct cell_lead {

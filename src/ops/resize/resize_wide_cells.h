@@ -9,10 +9,10 @@
 /* The sums down run this many values ahead, so that their stores have landed. */
 #define COLUMNS_AHEAD 128
 /* Bands are quicker for smaller or flatter cells, and where a row of cells is too long to be
- * prefetched. */
+ * prefetched. On Zen 3, that of tall cells must fit the first cache. */
 #define LEAST_CELL_BYTES (TC_X86_LEVEL == 3 ? 128 : 256)
 #define LEAST_COLUMN_BYTES 12
-#define MOST_BYTES_AHEAD (384 * 1024)
+#define MOST_BYTES_AHEAD(down) ((TC_X86_LEVEL == 2 && (down) >= 32 ? 28 : 384) * 1024)
 
 typedef tc_u16 channel_word __attribute__((vector_size(8)));
 typedef tc_s32 channel_sums __attribute__((vector_size(16)));
@@ -32,7 +32,7 @@ static bool has_wide_cells(const tc_resize_task *task)
     const int64_t column_bytes = (int64_t)y->step * task->src.channels;
     return column_bytes >= LEAST_COLUMN_BYTES && column_bytes * x->step >= LEAST_CELL_BYTES &&
            cell_values * task->width >= TC_CACHE_LINE &&
-           tc_row_bytes(&task->src) * y->step <= MOST_BYTES_AHEAD;
+           tc_row_bytes(&task->src) * y->step <= MOST_BYTES_AHEAD(y->step);
 }
 
 /* Sums a cache line's worth. */
