@@ -79,7 +79,7 @@ def test_equal_responses_are_ordered_by_place(device):
 
 
 @pytest.mark.parametrize(
-    ("width", "height"), [(1601, 901), (2000, 100), (183, 183), (40, 3000), (8, 8), (1, 1), (0, 5)]
+    ("width", "height"), [(1601, 901), (2040, 100), (183, 183), (40, 3000), (8, 8), (1, 1), (0, 5)]
 )
 def test_no_size_is_refused(gpu, width, height):
     image = np.tile(photo("graf1"), (5, 3))[:height, :width]

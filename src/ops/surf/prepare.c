@@ -35,6 +35,13 @@ static int64_t shape_grey(tc_image *image)
     return shape_bytes(image);
 }
 
+/* Rows a multiple of 2048 bytes apart would compete for a few sets of a processor's cache. */
+static int64_t table_pitch(int64_t columns)
+{
+    const int64_t pitch = TC_ROUND_UP(columns, PITCH_ALIGNMENT);
+    return pitch % 512 ? pitch : pitch + PITCH_ALIGNMENT;
+}
+
 /* The spare rows complete the quads' last band, and let vectors run past the integral's end. */
 static int64_t shape_table(tc_image *image)
 {
@@ -42,7 +49,7 @@ static int64_t shape_table(tc_image *image)
     *image = (tc_image){.pixels.offset = TC_SURF_INTEGRAL_START * word,
                         .width = image->width + 1,
                         .height = image->height + 1,
-                        .stride = TC_ROUND_UP(image->width + 1, PITCH_ALIGNMENT) * word,
+                        .stride = table_pitch(image->width + 1) * word,
                         .channels = 1,
                         .type = TC_U32};
     return image->stride * rows;
