@@ -92,7 +92,10 @@ def draw_images(
     """Sides of 16 to 16384, alone, stacked or in a list. One in ten nears `most_bytes`."""
     form = generator.choice(["large", "alone", "stack", "list"], p=[0.1, 0.6, 0.15, 0.15])
     least, most = {"large": (11, 14), "alone": (4, 14), "stack": (4, 9), "list": (5, 10)}[form]
-    width, height = (int(2 ** generator.uniform(least, most)) for _ in range(2))
+    powers = generator.uniform(least, most, 2)
+    if generator.random() < 0.2:  # common sizes, whose rows compete for the same sets of a cache
+        powers = powers.round()
+    width, height = (int(2**power) for power in powers)
     if generator.random() < 0.4:
         width += -width % 16
     name, channel_count = str(generator.choice(["u8", *types])), int(generator.choice(channels))

@@ -118,7 +118,7 @@ CASES: dict[str, Callable[[], Case]] = {name_of(*row): partial(resize, *row) for
 def draw(generator: Any) -> tuple[str, Case]:
     source = draw_images(generator, ("u8", "u16", "s16", "f32", "f64"), CHANNELS)
     extents = np.array([source.width, source.height])
-    steps = np.exp(generator.uniform(np.log(0.5), np.log(32)) + generator.uniform(-0.3, 0.3, 2))
+    steps = np.exp(generator.uniform(np.log(0.5), np.log(128)) + generator.uniform(-0.3, 0.3, 2))
     if generator.random() < 0.4:
         steps = np.minimum(np.ceil(steps), extents)
         extents -= extents % steps.astype(int)
