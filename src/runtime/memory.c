@@ -6,10 +6,7 @@
 #include "core/system.h"
 #include "gpu/session.h"
 #include "runtime/call.h"
-
-/* Pixels of a row that a host gather takes from every row of a band, so that a transposed source
- * is read a cache line at a time. */
-constexpr int GATHER_TILE = 64;
+#include "runtime/gather_cpu.h"
 
 tc_status tc_storage_release(tc_context *ctx, tc_storage *storage)
 {
@@ -98,48 +95,6 @@ tc_status tc_copy_image(tc_context *ctx, const tc_image *src, const tc_image *ds
     return tc_call_end(&call, TC_OK);
 }
 
-typedef struct gather_job {
-    const tc_image *src, *dst;
-    int64_t pixel_step, channel_step;
-} gather_job;
-
-/* Inlined for each size, so that a value moves in one instruction. */
-TC_INLINE void gather_band(gather_job job, int64_t top, size_t value_bytes)
-{
-    const tc_image src = *job.src, dst = *job.dst;
-    const int64_t pixel_bytes = (int64_t)value_bytes * src.channels;
-    for (int64_t left = 0; left < src.width; left += GATHER_TILE) {
-        const int64_t right = TC_MIN(left + GATHER_TILE, src.width);
-        for (int64_t y = top; y < TC_MIN(top + GATHER_TILE, src.height); y++) {
-            for (int c = 0; c < src.channels; c++) {
-                const char *from = (const char *)tc_row(&src, y) + c * job.channel_step;
-                char *to = (char *)tc_row(&dst, y) + c * (int64_t)value_bytes;
-                for (int64_t x = left; x < right; x++)
-                    memcpy(to + x * pixel_bytes, from + x * job.pixel_step, value_bytes);
-            }
-        }
-    }
-}
-
-static void gather_task(void *argument, size_t band, [[maybe_unused]] int worker)
-{
-    const gather_job *job = argument;
-    const int64_t top = (int64_t)band * GATHER_TILE;
-    switch (tc_type_size(job->src->type)) {
-    case 1:
-        gather_band(*job, top, 1);
-        break;
-    case 2:
-        gather_band(*job, top, 2);
-        break;
-    case 4:
-        gather_band(*job, top, 4);
-        break;
-    default:
-        gather_band(*job, top, 8);
-    }
-}
-
 static tc_status check_reach(tc_gpu *gpu, const tc_image *image, int64_t pixel_step,
                              int64_t channel_step)
 {
@@ -151,7 +106,7 @@ static tc_status check_reach(tc_gpu *gpu, const tc_image *image, int64_t pixel_s
     return tc_gpu_check(gpu, tc_buffer_at(image->pixels, start), (size_t)(end - start));
 }
 
-static tc_status gather_on_gpu(tc_gpu *gpu, gather_job job)
+static tc_status gather_on_gpu(tc_gpu *gpu, tc_gather_job job)
 {
     const int64_t value_bytes = (int64_t)tc_type_size(job.dst->type);
     TC_TRY(check_reach(gpu, job.src, job.pixel_step, job.channel_step));
@@ -159,13 +114,14 @@ static tc_status gather_on_gpu(tc_gpu *gpu, gather_job job)
     return tc_gpu_gather(gpu, job.src, job.pixel_step, job.channel_step, job.dst);
 }
 
-static tc_status gather(const tc_call *call, gather_job job)
+static tc_status gather(const tc_call *call, tc_gather_job job)
 {
     if (call->gpu)
         return gather_on_gpu(call->gpu, job);
     const double bytes = (double)tc_row_bytes(job.dst) * (double)job.dst->height;
     tc_parallel_for(tc_cpu_threads_for(call->cpu, bytes, 1 << 16),
-                    (size_t)TC_CEIL_DIV(job.dst->height, GATHER_TILE), gather_task, &job);
+                    (size_t)TC_CEIL_DIV(job.dst->height, TC_GATHER_BAND_ROWS),
+                    *TC_ISA_PICK(call->cpu->isa, tc_gather_band), &job);
     return TC_OK;
 }
 
@@ -184,5 +140,5 @@ tc_status tc_gather_image(tc_context *ctx, const tc_image *src, int64_t pixel_st
                "src has a step that overflows the address space");
     tc_call call;
     TC_TRY(TC_CALL_BEGIN(&call, ctx, TC_DATA_JOB, src->pixels.device));
-    return tc_call_end(&call, gather(&call, (gather_job){src, dst, pixel_step, channel_step}));
+    return tc_call_end(&call, gather(&call, (tc_gather_job){src, dst, pixel_step, channel_step}));
 }

@@ -58,22 +58,58 @@ TC_TEST(memory_copies_more_than_the_staging_ring_holds)
     return TC_OK;
 }
 
-TC_TEST(memory_gathers_planes)
+/* Lays the axes out in any order, with gaps or backwards. Returns the bytes that they span. */
+static int64_t draw_steps(tc_test *t, const int64_t *extents, int64_t value_bytes, int64_t *steps,
+                          int64_t *first)
 {
-    enum { WIDTH = 70, HEIGHT = 3, CHANNELS = 3 };
-    const tc_image planes = tc_test_noise(t, WIDTH, (int64_t)HEIGHT * CHANNELS, 1, TC_U16);
-    const tc_image blank = tc_test_noise(t, WIDTH, HEIGHT, CHANNELS, TC_U16);
-    const tc_image got = tc_test_noise(t, WIDTH, HEIGHT, CHANNELS, TC_U16);
-    tc_image src, dst;
-    TC_TRY(tc_test_on_device(t, &planes, &src));
+    static const int64_t FACTORS[] = {1, 1, 1, 1, 1, -1, -1, 2, -3, 0};
+    const tc_u32 innermost = tc_test_random(t) % 3, turn = 1 + tc_test_random(t) % 2;
+    int64_t span = value_bytes;
+    *first = 0;
+    for (tc_u32 i = 0; i < 3; i++) {
+        const tc_u32 axis = (innermost + i * turn) % 3;
+        steps[axis] = span * FACTORS[tc_test_random(t) % TC_COUNT(FACTORS)];
+        const int64_t reach = steps[axis] * (extents[axis] - 1);
+        *first -= TC_MIN(reach, 0);
+        span += TC_MAX(reach, -reach);
+    }
+    return span;
+}
+
+static tc_status gather_random_view(tc_test *t, tc_context *ctx, tc_type type)
+{
+    const int channels = tc_test_random(t) % 3 ? 1 + (int)(tc_test_random(t) % 4) : 1;
+    const int64_t height = 1 + tc_test_random(t) % 80, width = 1 + tc_test_random(t) % 90;
+    const int64_t size = (int64_t)tc_type_size(type);
+    int64_t steps[3], first;
+    const int64_t bytes = draw_steps(t, (int64_t[]){height, width, channels}, size, steps, &first);
+    const tc_image memory = tc_test_noise(t, bytes, 1, 1, TC_U8);
+    const tc_image blank = tc_test_noise(t, width, height, channels, type);
+    const tc_image got = tc_test_noise(t, width, height, channels, type);
+    tc_image there, dst;
+    TC_TRY(tc_test_on_device(t, &memory, &there));
     TC_TRY(tc_test_on_device(t, &blank, &dst));
-    src.height = HEIGHT;
-    src.channels = CHANNELS;
-    TC_TRY(tc_gather_image(ctx, &src, sizeof(tc_u16), HEIGHT * src.stride, &dst));
+    const tc_image src = {
+        tc_buffer_at(there.pixels, first), width, height, steps[0], channels, type};
+    TC_TRY(tc_gather_image(ctx, &src, steps[1], steps[2], &dst));
     TC_TRY(tc_copy_image(ctx, &dst, &got));
-    const tc_u16 *from = planes.pixels.data, *to = got.pixels.data;
-    for (int i = 0; i < WIDTH * HEIGHT * CHANNELS; i++)
-        TC_EXPECT(to[i] == from[i % CHANNELS * WIDTH * HEIGHT + i / CHANNELS], "value %d", i);
+    const char *from = (const char *)memory.pixels.data + first, *to = got.pixels.data;
+    for (int64_t i = 0; i < height * width * channels; i++) {
+        const int64_t y = i / channels / width, x = i / channels % width, c = i % channels;
+        const char *expected = from + y * steps[0] + x * steps[1] + c * steps[2];
+        TC_EXPECT(memcmp(to + i * size, expected, (size_t)size) == 0,
+                  "value %d, with steps of %d, %d and %d", (int)i, (int)steps[0], (int)steps[1],
+                  (int)steps[2]);
+    }
+    return TC_OK;
+}
+
+TC_TEST(memory_gathers_any_steps)
+{
+    static const tc_type TYPES[] = {TC_U8, TC_U8, TC_U16, TC_F32, TC_F64};
+    const size_t views = tc_test_device(t).backend == TC_CPU ? 1000 : 20;
+    for (size_t i = 0; i < views; i++)
+        TC_TRY(gather_random_view(t, ctx, TYPES[i % TC_COUNT(TYPES)]));
     return TC_OK;
 }
 
