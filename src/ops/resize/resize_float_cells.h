@@ -61,15 +61,50 @@ TC_INLINE void sum_float_cells(const tc_resize_task *task, tc_taps across, tc_ta
     }
 }
 
+/* Pixels of so many words fill the vectors, and so their shuffles are constants. The last vector of
+ * a row overlaps the one before it. */
+TC_INLINE void halve_floats(const tc_resize_task *task, tc_taps across, tc_taps down, int words)
+{
+    const tc_vs32 left = tc_viota_s32() + (tc_viota_s32() & -words);
+    const ptrdiff_t first = (ptrdiff_t)task->x * words * 4, stride = task->src.stride;
+    const ptrdiff_t last = first + (ptrdiff_t)task->width * words * 4 - TC_VECTOR_BYTES;
+    const cell_lead lead = lead_cells(task, 2, 2 * TC_VECTOR_BYTES);
+    for (int64_t y = task->y; y < task->y + task->height; y++) {
+        const char *src = tc_row(&task->src, 2 * y);
+        char *dst = tc_row(&task->dst, y);
+        for (ptrdiff_t next = first; next < last + TC_VECTOR_BYTES; next += TC_VECTOR_BYTES) {
+            const ptrdiff_t at = TC_MIN(next, last);
+            prefetch_cells(lead, src, 2 * at);
+            tc_prefetch(dst, at + FLOAT_OUTPUT_LOOKAHEAD_BYTES);
+            const tc_vu32 low = sum_floats_down(src + 2 * at, stride, down);
+            const tc_vu32 high = sum_floats_down(src + 2 * at + TC_VECTOR_BYTES, stride, down);
+            running_sums sums = start_sums((reals)tc_vshuffle_u32(low, high, left), across.head);
+            add_taps(&sums, (reals)tc_vshuffle_u32(low, high, left + words), across.middle);
+            tc_vstore_u8(dst + at, (tc_vu8)sums_of(sums));
+        }
+    }
+}
+
+/* With a constant count, the loops over taps are unrolled. */
+TC_INLINE tc_taps as_two(tc_taps taps)
+{
+    taps.count = 2;
+    return taps;
+}
+
 static void make_float_cells(const tc_resize_task *task)
 {
     const tc_taps across = tc_taps_of(task->plan.x, tc_cell_at(task->plan.x, 0));
     const tc_taps down = tc_taps_of(task->plan.y, tc_cell_at(task->plan.y, 0));
-    /* The compiler then knows the counts, and unrolls the loops over taps. */
-    if (across.count == 2 && down.count == 2)
+    const int words = task->src.channels * TC_PIXEL_BYTES / 4;
+    if (across.count != 2 || down.count != 2)
         sum_float_cells(task, across, down);
+    else if (words == 1)
+        halve_floats(task, as_two(across), as_two(down), 1);
+    else if (words == 4)
+        halve_floats(task, as_two(across), as_two(down), 4);
     else
-        sum_float_cells(task, across, down);
+        sum_float_cells(task, as_two(across), as_two(down));
 }
 
 #endif
