@@ -251,16 +251,43 @@ static band band_at(const tc_gather_job *job, int64_t top)
                   .value_bytes = is_one ? (int)pixel_bytes : size};
 }
 
+static void copy_band(const band *b)
+{
+    picking plan;
+    if (plan_picking(b, &plan))
+        pick_rows(b, &plan);
+    else if (llabs(b->src_stride) < llabs(b->pixel_step))
+        gather_columns(*b);
+    else
+        copy_tiles(b, ROW_PIXELS, b->width < ROW_PIXELS ? TC_GATHER_BAND_ROWS : 1);
+}
+
+/* Takes a row as an image of its own, whose rows are pixels and whose pixels are channels. */
+static void copy_long_pixels(const band *b, int y)
+{
+    const int64_t pixel_bytes = (int64_t)b->channels * b->value_bytes;
+    for (int64_t x = 0; x < b->width; x += TC_GATHER_BAND_ROWS)
+        copy_band(&(band){.src = b->src + y * b->src_stride + x * b->pixel_step,
+                          .dst = b->dst + y * b->dst_stride + x * pixel_bytes,
+                          .src_stride = b->pixel_step,
+                          .dst_stride = pixel_bytes,
+                          .pixel_step = b->channel_step,
+                          .width = b->channels,
+                          .rows = (int)TC_MIN(b->width - x, TC_GATHER_BAND_ROWS),
+                          .channels = 1,
+                          .value_bytes = b->value_bytes});
+}
+
 static void gather_band(void *job, size_t index, [[maybe_unused]] int worker)
 {
     const band b = band_at(job, (int64_t)index * TC_GATHER_BAND_ROWS);
-    picking plan;
-    if (plan_picking(&b, &plan))
-        pick_rows(&b, &plan);
-    else if (llabs(b.src_stride) < llabs(b.pixel_step))
-        gather_columns(b);
+    const bool rows_are_closest =
+        b.rows > 1 && llabs(b.src_stride) < TC_MIN(llabs(b.pixel_step), llabs(b.channel_step));
+    if (b.channels < WINDOW || rows_are_closest)
+        copy_band(&b);
     else
-        copy_tiles(&b, ROW_PIXELS, b.width < ROW_PIXELS ? TC_GATHER_BAND_ROWS : 1);
+        for (int y = 0; y < b.rows; y++)
+            copy_long_pixels(&b, y);
 }
 
 const tc_gather_task TC_ISA_NAME(tc_gather_band) = gather_band;

@@ -78,8 +78,10 @@ static int64_t draw_steps(tc_test *t, const int64_t *extents, int64_t value_byte
 
 static tc_status gather_random_view(tc_test *t, tc_context *ctx, tc_type type)
 {
-    const int channels = tc_test_random(t) % 3 ? 1 + (int)(tc_test_random(t) % 4) : 1;
-    const int64_t height = 1 + tc_test_random(t) % 80, width = 1 + tc_test_random(t) % 90;
+    static const int CHANNELS[] = {1, 1, 1, 1, 2, 3, 3, 4, 5, 16, 37};
+    const int channels = CHANNELS[tc_test_random(t) % TC_COUNT(CHANNELS)];
+    const int64_t height = 1 + tc_test_random(t) % (channels > 5 ? 4 : 80);
+    const int64_t width = 1 + tc_test_random(t) % 90;
     const int64_t size = (int64_t)tc_type_size(type);
     int64_t steps[3], first;
     const int64_t bytes = draw_steps(t, (int64_t[]){height, width, channels}, size, steps, &first);
