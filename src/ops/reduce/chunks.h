@@ -23,6 +23,9 @@ typedef enum tc_reading {
 /* The most chunks that a thread has under way. */
 #define TC_MAX_DEPTH (TC_FEW_LOOPS ? 1 : 8)
 
+/* Only one outer chunk fits the registers, so the cache fetches the one that is so far ahead. */
+#define TC_OUTER_LEAD 3
+
 /* As many as the registers hold. */
 TC_INLINE int tc_depth(tc_reading reading, bool has_b)
 {
@@ -161,6 +164,11 @@ TC_INLINE void tc_request_covers(tc_track *track, tc_reading reading, int unit, 
     track->at += depth * track->step;
 }
 
+TC_INLINE void tc_prefetch_outer(const tc_track *track)
+{
+    tc_prefetch_line(track->at + TC_OUTER_LEAD * track->step);
+}
+
 /* Starts to read the walk's next tc_depth chunks. Each takes `step` from `left`, and exists while
  * that is above zero. The first must. */
 TC_INLINE void tc_request_chunks(tc_walk *walk, tc_reduction_plan plan, tc_reading reading,
@@ -171,6 +179,13 @@ TC_INLINE void tc_request_chunks(tc_walk *walk, tc_reduction_plan plan, tc_readi
     TC_UNROLL
     for (int i = 0; i < TC_MAX_DEPTH; i++)
         exist[i] = i == 0 || left > i * step;
+    if (reading == TC_OUTER && left > TC_OUTER_LEAD * step) {
+        tc_prefetch_outer(&walk->a);
+        if (plan.has_b)
+            tc_prefetch_outer(&walk->b);
+        if (plan.masked)
+            tc_prefetch_outer(&walk->mask);
+    }
     tc_request_covers(&walk->a, reading, TC_PIXEL_BYTES, depth, exist, requests->a);
     if (reading != TC_SIMPLE && plan.has_b)
         tc_request_covers(&walk->b, reading, TC_PIXEL_BYTES, depth, exist, requests->b);

@@ -41,17 +41,7 @@ TC_INLINE void tc_cover_inside(TC_GLOBAL const tc_u8 *at, int bytes, int unit, t
             cover->words[i] = first[i];
 }
 
-/* Bytes `from` up to `to` of a word that an end of the row cuts through. */
-TC_INLINE tc_u32 tc_load_cut_word(TC_GLOBAL const tc_u8 *word, tc_u32 from, tc_u32 to)
-{
-    tc_u32 bits = 0;
-    TC_UNROLL
-    for (tc_u32 i = 0; i < 3; i++)
-        bits |= from + i < to ? (tc_u32)word[from + i] << (8 * i) : 0;
-    return bits << (8 * from);
-}
-
-/* For any bytes of a row: reads nothing but those, and gives zeros after them. */
+/* For 1 to 16 bytes of a row: reads nothing but those, and gives zeros after them. */
 TC_INLINE void tc_cover_exactly(TC_GLOBAL const tc_u8 *at, tc_u32 bytes, int unit, tc_cover *cover)
 {
     const tc_u32 skipped = unit < 4 ? tc_address_of(at) % 4 : 0, end = skipped + bytes,
@@ -63,11 +53,16 @@ TC_INLINE void tc_cover_exactly(TC_GLOBAL const tc_u8 *at, tc_u32 bytes, int uni
             i < last && (i > 0 || !skipped) ? ((TC_GLOBAL const tc_u32 *)first)[i] : 0;
     if (unit >= 4)
         return;
-    const tc_u32 head = tc_load_cut_word(first, skipped, skipped && last ? 4 : 0);
-    const tc_u32 tail = tc_load_cut_word(first + 4 * last, last ? 0 : skipped, end % 4);
+    /* What each end leaves of a word is at most an odd byte and an aligned pair. */
+    TC_GLOBAL const tc_u16 *pairs = (TC_GLOBAL const tc_u16 *)first;
+    const tc_u32 even = skipped + skipped % 2;
+    const tc_u32 head = (unit == 1 && skipped % 2 ? (tc_u32)*at << (8 * skipped) : 0) |
+                        (even == 2 && last > 0 ? (tc_u32)pairs[1] << 16 : 0);
+    const tc_u32 tail = (end & 2 && 4 * last >= even ? pairs[2 * last] : 0) |
+                        (unit == 1 && end % 2 ? (tc_u32)first[end - 1] << (8 * (end & 2)) : 0);
     TC_UNROLL
     for (tc_u32 i = 0; i <= TC_CHUNK_WORDS; i++)
-        cover->words[i] |= i == last ? tail : i == 0 ? head : 0;
+        cover->words[i] |= (i == last ? tail : 0) | (i == 0 ? head : 0);
 }
 
 #endif
