@@ -13,6 +13,7 @@ from skimage.measure import regionprops
 import tercel
 from support.arrays import noise
 from support.data import GRAF_HOMOGRAPHY, photo, photo_path
+from support.hog import needs_cv2_hog
 from support.tool import needs_surf, read, record, records, run, write
 from support.transforms import distance_between
 
@@ -142,6 +143,7 @@ def people(image):
     return hog, sorted(np.reshape(hog.detectMultiScale(image)[0], (-1, 4)).tolist())
 
 
+@needs_cv2_hog
 def test_detect_finds_and_draws_opencvs_boxes(backend):
     _, expected = people(photo("street_576p"))
     found = record("detect", photo_path("street_576p"), "-o", "boxes.png", "--device", backend)
@@ -152,6 +154,7 @@ def test_detect_finds_and_draws_opencvs_boxes(backend):
     np.testing.assert_array_equal(drawn[-20:], photo("street_576p")[-20:])
 
 
+@needs_cv2_hog
 def test_detect_takes_a_detector_file():
     hog, expected = people(photo("street_576p"))
     hog.save("people.yml")
@@ -167,6 +170,7 @@ def as_frame(image):
     return cv2.imencode(".ppm" if image.ndim == 3 else ".pgm", image)[1].tobytes()
 
 
+@needs_cv2_hog
 def test_detect_gives_a_line_for_each_frame_of_a_stream():
     street = photo("street_576p")
     frames = [street, street[:50, :50, 0], street[::-1], street] * 2
