@@ -1,5 +1,5 @@
-/* How far ahead to prefetch in a loop that reads rows in order. Hardware prefetching stops at the
- * end of each page and of each row. */
+/* How a loop that reads rows in order meets the cache: how far ahead to prefetch, as hardware
+ * prefetching stops at the end of each page and of each row, and when rows push each other out. */
 #ifndef TC_CPU_AHEAD_H
 #define TC_CPU_AHEAD_H
 
@@ -20,6 +20,13 @@ TC_INLINE ptrdiff_t tc_rows_ahead(ptrdiff_t row_bytes, ptrdiff_t stride, ptrdiff
 TC_INLINE bool tc_nearly_packed(ptrdiff_t row_bytes, ptrdiff_t stride)
 {
     return stride >= row_bytes && stride - row_bytes <= TC_CACHE_LINE;
+}
+
+/* Whether rows lie about a multiple of `period` bytes apart, and so compete for a few sets of the
+ * first cache: one for 4096, two for 2048. */
+TC_INLINE bool tc_rows_share_sets(ptrdiff_t stride, int period)
+{
+    return llabs(stride) > period / 2 && (llabs(stride) + 8) % period <= 16;
 }
 
 /* From a byte to one that is read about `distance` bytes later. */

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "cpu/ahead.h"
 #include "cpu/lookup.h"
 
 #define WINDOW 16
@@ -60,24 +61,24 @@ static void copy_tiles(const band *b, int columns, int rows)
 
 /* ---- Along the rows ---- */
 
-/* How to fill a vector with a few pixels, from windows at `offsets` from the first of them. */
+/* How to fill a vector with a few pixels, from windows at `offsets` from the first of them. With
+ * no pixels, picking would not pay. */
 typedef struct picking {
     int pixels, windows;
     int64_t offsets[MOST_WINDOWS];
     window places[MOST_WINDOWS];
 } picking;
 
-/* Returns whether so many pixels lie in few enough windows to be worth it. */
-static bool plan_windows(const band *b, int pixels, picking *plan)
+static picking plan_windows(const band *b, int pixels)
 {
     const int values = pixels * b->channels, size = b->value_bytes;
     int64_t sources[WINDOW];
     for (int i = 0; i < values; i++)
         sources[i] = i / b->channels * b->pixel_step + i % b->channels * b->channel_step;
-    *plan = (picking){.pixels = pixels};
-    for (int left = values; left > 0; plan->windows++) {
-        if (plan->windows == TC_MIN(MOST_WINDOWS, values - 1))
-            return false;
+    picking plan = {.pixels = pixels};
+    for (int left = values; left > 0; plan.windows++) {
+        if (plan.windows == TC_MIN(MOST_WINDOWS, values - 1))
+            return (picking){};
         int64_t start = INT64_MAX;
         for (int i = 0; i < values; i++)
             start = TC_MIN(start, sources[i]);
@@ -89,20 +90,20 @@ static bool plan_windows(const band *b, int pixels, picking *plan)
                 places[i * size + byte] = (tc_u8)(sources[i] - start + byte);
             sources[i] = INT64_MAX, left--;
         }
-        plan->offsets[plan->windows] = start, plan->places[plan->windows] = places;
+        plan.offsets[plan.windows] = start, plan.places[plan.windows] = places;
     }
-    return true;
+    return plan;
 }
 
-static bool plan_picking(const band *b, picking *plan)
+static picking plan_picking(const band *b)
 {
+    picking plan = {};
     if (!TC_HAS_LOOKUP || b->pixel_step == 0 || llabs(b->pixel_step) > 2LL * WINDOW ||
         b->channels > WINDOW || b->width < 2LL * WINDOW)
-        return false;
-    for (int pixels = WINDOW / (b->channels * b->value_bytes); pixels > 0; pixels /= 2)
-        if (plan_windows(b, pixels, plan))
-            return true;
-    return false;
+        return plan;
+    for (int pixels = WINDOW / (b->channels * b->value_bytes); pixels && !plan.pixels; pixels /= 2)
+        plan = plan_windows(b, pixels);
+    return plan;
 }
 
 TC_INLINE window pick(window from, window places)
@@ -227,7 +228,8 @@ static void gather_columns(band b)
     else if (has_squares && b.value_bytes == 8)
         transpose_band(b, 8);
     else
-        copy_tiles(&b, b.pixel_step % 1024 ? TILE_PIXELS : CROWDED_PIXELS, TC_GATHER_BAND_ROWS);
+        copy_tiles(&b, tc_rows_share_sets(b.pixel_step, 1024) ? CROWDED_PIXELS : TILE_PIXELS,
+                   TC_GATHER_BAND_ROWS);
 }
 
 /* Adjacent channels become one value, where they can. */
@@ -251,31 +253,33 @@ static band band_at(const tc_gather_job *job, int64_t top)
                   .value_bytes = is_one ? (int)pixel_bytes : size};
 }
 
-static void copy_band(const band *b)
+static void copy_band(const band *b, const picking *plan)
 {
-    picking plan;
-    if (plan_picking(b, &plan))
-        pick_rows(b, &plan);
+    if (plan->pixels)
+        pick_rows(b, plan);
     else if (llabs(b->src_stride) < llabs(b->pixel_step))
         gather_columns(*b);
     else
         copy_tiles(b, ROW_PIXELS, b->width < ROW_PIXELS ? TC_GATHER_BAND_ROWS : 1);
 }
 
-/* Takes a row as an image of its own, whose rows are pixels and whose pixels are channels. */
-static void copy_long_pixels(const band *b, int y)
+/* Takes each row as an image of its own, whose rows are pixels and whose pixels are channels. */
+static void copy_long_pixels(const band *b)
 {
-    const int64_t pixel_bytes = (int64_t)b->channels * b->value_bytes;
-    for (int64_t x = 0; x < b->width; x += TC_GATHER_BAND_ROWS)
-        copy_band(&(band){.src = b->src + y * b->src_stride + x * b->pixel_step,
-                          .dst = b->dst + y * b->dst_stride + x * pixel_bytes,
-                          .src_stride = b->pixel_step,
-                          .dst_stride = pixel_bytes,
-                          .pixel_step = b->channel_step,
-                          .width = b->channels,
-                          .rows = (int)TC_MIN(b->width - x, TC_GATHER_BAND_ROWS),
-                          .channels = 1,
-                          .value_bytes = b->value_bytes});
+    band part = {.src_stride = b->pixel_step,
+                 .dst_stride = (int64_t)b->channels * b->value_bytes,
+                 .pixel_step = b->channel_step,
+                 .width = b->channels,
+                 .channels = 1,
+                 .value_bytes = b->value_bytes};
+    const picking plan = plan_picking(&part);
+    for (int y = 0; y < b->rows; y++)
+        for (int64_t x = 0; x < b->width; x += TC_GATHER_BAND_ROWS) {
+            part.src = b->src + y * b->src_stride + x * part.src_stride;
+            part.dst = b->dst + y * b->dst_stride + x * part.dst_stride;
+            part.rows = (int)TC_MIN(b->width - x, TC_GATHER_BAND_ROWS);
+            copy_band(&part, &plan);
+        }
 }
 
 static void gather_band(void *job, size_t index, [[maybe_unused]] int worker)
@@ -283,11 +287,12 @@ static void gather_band(void *job, size_t index, [[maybe_unused]] int worker)
     const band b = band_at(job, (int64_t)index * TC_GATHER_BAND_ROWS);
     const bool rows_are_closest =
         b.rows > 1 && llabs(b.src_stride) < TC_MIN(llabs(b.pixel_step), llabs(b.channel_step));
-    if (b.channels < WINDOW || rows_are_closest)
-        copy_band(&b);
-    else
-        for (int y = 0; y < b.rows; y++)
-            copy_long_pixels(&b, y);
+    if (b.channels >= WINDOW && !rows_are_closest) {
+        copy_long_pixels(&b);
+        return;
+    }
+    const picking plan = plan_picking(&b);
+    copy_band(&b, &plan);
 }
 
 const tc_gather_task TC_ISA_NAME(tc_gather_band) = gather_band;

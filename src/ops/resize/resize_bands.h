@@ -115,7 +115,7 @@ static void start_band(const strip *s, band *b, int y, int rows)
     b->y = y;
     b->rows = rows;
     b->window_start = b->window_end = 0;
-    const bool crowds = SUMS_BY_ROWS && rows_share_sets(task->src.stride, 4096);
+    const bool crowds = SUMS_BY_ROWS && tc_rows_share_sets(task->src.stride, 4096);
     b->takes_turns =
         task->plan.y.piece_taps * rows > (crowds ? MAX_CROWDED_ROWS : MAX_ROWS_AT_ONCE);
     for (int lane = 0; lane < rows; lane++) {

@@ -367,8 +367,8 @@ static tc_u32 rows_side_by_side(int64_t stride, tc_resize_axis down)
 {
     if (stride <= SHORT_ROW_BYTES)
         return MAX_SOURCE_ROWS;
-    if (rows_share_sets(stride, 2048))
-        return TC_X86_LEVEL == 2 && rows_share_sets(stride, 4096) ? 8 : 12;
+    if (tc_rows_share_sets(stride, 2048))
+        return TC_X86_LEVEL == 2 && tc_rows_share_sets(stride, 4096) ? 8 : 12;
     return TC_X86_LEVEL == 2 && stride > 2048 && down.step > 2 * down.unit ? 16 : 32;
 }
 

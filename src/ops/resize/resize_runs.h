@@ -5,7 +5,7 @@
 
 #include "ops/resize/resize_blocks.h"
 
-#define SUMS_BY_ROWS (TC_PIXEL_BYTES == 1 && BLOCK_BYTES < 64)
+#define SUMS_BY_ROWS (TC_PIXEL_BYTES == 1 && BLOCK_BYTES < TC_CACHE_LINE)
 #define MOST_RUN_BLOCKS (1024 / BLOCK_BYTES)
 
 #if SUMS_BY_ROWS

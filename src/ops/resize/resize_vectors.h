@@ -66,13 +66,6 @@ TC_INLINE tc_vs32 finish_whole_cells(reals sums, tc_f32 scale, tc_f32 bias)
 }
 #endif
 
-/* Whether rows lie about a multiple of `period` bytes apart, and so compete for a few sets of the
- * first cache: one for 4096, two for 2048. */
-TC_INLINE bool rows_share_sets(ptrdiff_t stride, int period)
-{
-    return llabs(stride) > period / 2 && (llabs(stride) + 8) % period <= 16;
-}
-
 /* For a loop that crosses `down` rows of whole cells at once, so many bytes a step. */
 typedef struct cell_lead {
     ptrdiff_t ahead, pace, step;
