@@ -50,6 +50,8 @@ TC_INLINE tc_vu32 tc_vlook_up_words(tc_vu32 low, tc_vu32 high, tc_vs32 places)
 #if TC_X86_LEVEL == 3
     return (tc_vu32)_mm512_permutex2var_epi32((__m512i)low, (__m512i)places, (__m512i)high);
 #elif TC_X86_LEVEL == 2
+    if (__builtin_constant_p(places[0])) /* the compiler then finds shorter shuffles */
+        return tc_vshuffle_u32(low, high, places);
     return (tc_vu32)_mm256_blendv_ps(_mm256_permutevar8x32_ps((__m256)low, (__m256i)places),
                                      _mm256_permutevar8x32_ps((__m256)high, (__m256i)places),
                                      (__m256)((tc_vu32)places << 28));

@@ -27,6 +27,20 @@ TC_INLINE tc_vu32 sum_floats_down(const char *top, ptrdiff_t stride, tc_taps tap
     return (tc_vu32)sums_of(sums);
 }
 
+/* `taps` are the places of each sum's first word in the two vectors at `top`. */
+TC_INLINE tc_vu8 sum_cells_at(const char *top, ptrdiff_t stride, tc_taps across, tc_taps down,
+                              tc_vs32 taps, int pixel_words)
+{
+    const tc_vu32 low = sum_floats_down(top, stride, down);
+    const tc_vu32 high = sum_floats_down(top + TC_VECTOR_BYTES, stride, down);
+    running_sums sums = start_sums((reals)tc_vlook_up_words(low, high, taps), across.head);
+    add_taps(&sums, (reals)tc_vlook_up_words(low, high, taps + pixel_words), across.middle);
+    for (int tap = 2; tap < across.count; tap++)
+        add_taps(&sums, (reals)tc_vlook_up_words(low, high, taps + tap * pixel_words),
+                 across.middle);
+    return (tc_vu8)sums_of(sums);
+}
+
 TC_INLINE void sum_float_cells(const tc_resize_task *task, tc_taps across, tc_taps down)
 {
     const int pixel_bytes = task->src.channels * TC_PIXEL_BYTES, pixel_words = pixel_bytes / 4;
@@ -45,18 +59,13 @@ TC_INLINE void sum_float_cells(const tc_resize_task *task, tc_taps across, tc_ta
             const ptrdiff_t start = TC_MIN(at * across.count, last_load);
             prefetch_cells(lead, src, start);
             tc_prefetch(dst, at + FLOAT_OUTPUT_LOOKAHEAD_BYTES);
-            const tc_vu32 low = sum_floats_down(src + start, stride, down);
-            const tc_vu32 high = sum_floats_down(src + start + TC_VECTOR_BYTES, stride, down);
-            tc_vs32 taps = first_taps + (int)((at * across.count - start) / 4);
-            running_sums sums = start_sums((reals)tc_vlook_up_words(low, high, taps), across.head);
-            for (int tap = 1; tap < across.count; tap++)
-                add_taps(&sums, (reals)tc_vlook_up_words(low, high, taps += pixel_words),
-                         across.middle);
+            const tc_vs32 taps = first_taps + (int)((at * across.count - start) / 4);
+            const tc_vu8 sums = sum_cells_at(src + start, stride, across, down, taps, pixel_words);
             /* Lanes past the step mean nothing, and the next one overwrites them. */
             if (at + TC_VECTOR_BYTES <= bytes)
-                tc_vstore_u8(dst + at, (tc_vu8)sums_of(sums));
+                tc_vstore_u8(dst + at, sums);
             else
-                tc_vstore_first_u8(dst + at, (tc_vu8)sums_of(sums), (size_t)(bytes - at));
+                tc_vstore_first_u8(dst + at, sums, (size_t)(bytes - at));
         }
     }
 }
@@ -76,11 +85,7 @@ TC_INLINE void halve_floats(const tc_resize_task *task, tc_taps across, tc_taps 
             const ptrdiff_t at = TC_MIN(next, last);
             prefetch_cells(lead, src, 2 * at);
             tc_prefetch(dst, at + FLOAT_OUTPUT_LOOKAHEAD_BYTES);
-            const tc_vu32 low = sum_floats_down(src + 2 * at, stride, down);
-            const tc_vu32 high = sum_floats_down(src + 2 * at + TC_VECTOR_BYTES, stride, down);
-            running_sums sums = start_sums((reals)tc_vshuffle_u32(low, high, left), across.head);
-            add_taps(&sums, (reals)tc_vshuffle_u32(low, high, left + words), across.middle);
-            tc_vstore_u8(dst + at, (tc_vu8)sums_of(sums));
+            tc_vstore_u8(dst + at, sum_cells_at(src + 2 * at, stride, across, down, left, words));
         }
     }
 }
