@@ -17,14 +17,13 @@ TC_INLINE bool has_grey_rows(const tc_integral_job *job)
            job->term == TC_TERM_VALUE && job->entry == TC_ENTRY_SUM;
 }
 
-/* Lane i is the sum of bytes 0 to i. */
+/* Lane i is the sum of bytes 0 to i, in AVX2's four or eight lanes. */
 TC_INLINE sum_vector scan_bytes(const tc_u8 *bytes)
 {
     const tc_vs8 byte = (tc_vs8)(tc_viota_u8() % TC_PIXEL_BYTES),
                  lane = (tc_vs8)(tc_viota_u8() / TC_PIXEL_BYTES);
     if (TC_PIXEL_BYTES == 8) {
-        const tc_vu8 all = LANES > 4 ? (tc_vu8)tc_vsplat_u64(*(const tc_unaligned_u64 *)bytes)
-                                     : (tc_vu8)tc_vsplat_u32(*(const tc_unaligned_u32 *)bytes);
+        const tc_vu8 all = (tc_vu8)tc_vsplat_u32(*(const tc_unaligned_u32 *)bytes);
         return (sum_vector)tc_vsum8_u8(all & (tc_vu8)(byte <= lane));
     }
     tc_vs16 pairs = {};
