@@ -1,4 +1,7 @@
-"""A GPU that cannot run the kernels is refused by name, and is never the default."""
+"""A GPU that cannot run the kernels is refused by name, and is never the default.
+
+PoCL can, if it is asked to compile them another way.
+"""
 
 import re
 import subprocess
@@ -33,7 +36,7 @@ def run_with_mock(tmp_path_factory):
     command = ["cc", "-shared", "-fPIC", "-o", folder / "libOpenCL.so.1", *sources]
     subprocess.run(command, input=failing, text=True, check=True)
     settings = {"LD_LIBRARY_PATH": folder, "CUDA_VISIBLE_DEVICES": "", "TERCEL_DEVICE": None}
-    return lambda code, flaws: run_python(code, MOCK_FLAWS=flaws, **settings)
+    return lambda code, flaws, **more: run_python(code, MOCK_FLAWS=flaws, **settings, **more)
 
 
 @pytest.mark.parametrize("flaw", LACKS)
@@ -60,3 +63,25 @@ def test_a_fit_gpu_is_found_behind_an_unfit_one(run_with_mock):
         print(best().backend, best().index)
     """
     assert run_with_mock(code, "v-").split() == ["2", "1"]
+
+
+@pytest.mark.parametrize(
+    ("flaws", "device", "before", "after"),
+    [
+        ("-5", "opencl:1", None, "cbs"),
+        ("-5", "opencl:1", "loops", "loops"),
+        ("-5", "opencl:0", None, "unset"),
+        ("-3", "opencl:1", None, "unset"),
+    ],
+)
+def test_pocl_is_asked_for_cbs_only_when_it_is_opened(run_with_mock, flaws, device, before, after):
+    code = f"""
+        import ctypes
+        getenv = ctypes.CDLL(None).getenv
+        getenv.restype = ctypes.c_char_p
+        try:
+            tercel.norm(np.ones((8, 8), np.uint8), device="{device}")
+        except tercel.DeviceError:
+            print((getenv(b"POCL_WORK_GROUP_METHOD") or b"unset").decode())
+    """
+    assert run_with_mock(code, flaws, POCL_WORK_GROUP_METHOD=before).strip() == after

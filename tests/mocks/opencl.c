@@ -1,5 +1,7 @@
 /* A stand-in for libOpenCL.so.1 that lists two GPUs and runs nothing. MOCK_FLAWS has a letter for
- * each, which says what it lacks. */
+ * each, which says what it lacks, or a digit, which makes it that version of PoCL on a processor.
+ */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,9 +31,16 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
 
 static const char *text_of(char flaw, cl_device_info which)
 {
+    static char number[] = "0.0";
+    if (isdigit(flaw) && which == CL_DRIVER_VERSION) {
+        number[0] = flaw;
+        return number;
+    }
     switch (which) {
     case CL_DEVICE_VERSION:
-        return flaw == 'v' ? "OpenCL 1.1 Mock" : "OpenCL 3.0 Mock";
+        return flaw == 'v'     ? "OpenCL 1.1 Mock"
+               : isdigit(flaw) ? "OpenCL 3.0 PoCL"
+                               : "OpenCL 3.0 Mock";
     case CL_DEVICE_PROFILE:
         return flaw == 'p' ? "EMBEDDED_PROFILE" : "FULL_PROFILE";
     case CL_DEVICE_NAME:
@@ -47,7 +56,7 @@ static cl_ulong number_of(char flaw, cl_device_info which)
 {
     switch (which) {
     case CL_DEVICE_TYPE:
-        return CL_DEVICE_TYPE_GPU;
+        return isdigit(flaw) ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_GPU;
     case CL_DEVICE_COMPILER_AVAILABLE:
         return flaw != 'c';
     case CL_DEVICE_ENDIAN_LITTLE:
@@ -74,4 +83,13 @@ cl_int clGetDeviceInfo(cl_device_id id, cl_device_info which, size_t room, void 
     if (room >= bytes)
         memcpy(value, text ? (const void *)text : &number, bytes);
     return CL_SUCCESS;
+}
+
+cl_context clCreateContext(const cl_context_properties *properties, cl_uint count,
+                           const cl_device_id *ids,
+                           void (*notify)(const char *, const void *, size_t, void *), void *user,
+                           cl_int *status)
+{
+    *status = CL_DEVICE_NOT_AVAILABLE;
+    return nullptr;
 }

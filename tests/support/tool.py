@@ -1,6 +1,7 @@
 """Running the tercel command."""
 
 import json
+import re
 import subprocess
 
 import cv2
@@ -9,6 +10,8 @@ import pytest
 from support.data import BUILD
 
 TOOL = BUILD / "tercel"
+# PoCL 5 and 6 print this for each kernel that they compile.
+POCL_NOTICE = re.compile(r"^\[SubCFG\] Form SubCFGs in \w+\n", re.MULTILINE)
 
 
 def command_line(*arguments):
@@ -20,7 +23,7 @@ def command_line(*arguments):
 def run(*arguments, status=0, **options):
     """Check the exit status, and that success is quiet. Give the finished process, with texts."""
     done = subprocess.run(command_line(*arguments), capture_output=True, timeout=120, **options)
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    done.stdout, done.stderr = done.stdout.decode(), POCL_NOTICE.sub("", done.stderr.decode())
     assert done.returncode == status, done.stderr
     assert (done.stderr == "") == (status == 0 and "--time" not in arguments), done.stderr
     return done

@@ -16,6 +16,8 @@ constexpr int MOST_SHARED = 49152;
 constexpr int NVIDIA_RESERVED_SHARED = 16;
 constexpr int MOST_AXES = 8;
 
+constexpr int FIRST_POCL_WITH_CBS = 4;
+
 constexpr int VENDOR_AMD = 0x1002;
 constexpr int VENDOR_NVIDIA = 0x10de;
 constexpr int VENDOR_INTEL = 0x8086;
@@ -156,6 +158,8 @@ static tc_status inspect(tc_opencl_device *device)
         device->divides_exactly = query_number(device->id, TC_CL_DEVICE_SINGLE_FP_CONFIG) &
                                   TC_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
         device->locates_buffers = strstr(text[EXTENSIONS], "cl_nv_create_buffer");
+        device->needs_pocl_cbs = !info->is_gpu && strstr(text[VERSION], "PoCL") &&
+                                 strtol(text[DRIVER], nullptr, 10) >= FIRST_POCL_WITH_CBS;
     }
     for (int i = 0; i < TEXTS; i++)
         free(text[i]);
@@ -241,8 +245,19 @@ tc_status tc_opencl_check_fitness(int index)
     return TC_OK;
 }
 
+/* PoCL's usual way of running barriers crashes or goes wrong on these kernels, and only the
+ * environment can ask for its other one, continuation-based synchronisation. */
+static tc_status ask_pocl_for_cbs(void)
+{
+    if (setenv(TC_POCL_METHOD, "cbs", false) != 0)
+        return TC_FAIL(TC_ERR_MEMORY, "out of memory for the environment");
+    return TC_OK;
+}
+
 static tc_status create_context(tc_opencl_device *device)
 {
+    if (device->needs_pocl_cbs)
+        TC_TRY(ask_pocl_for_cbs());
     const intptr_t properties[] = {TC_CL_CONTEXT_PLATFORM, (intptr_t)device->platform, 0};
     return TC_CL_CREATE(device->context, clCreateContext, properties, 1, &device->id, nullptr,
                         nullptr);

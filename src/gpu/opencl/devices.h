@@ -5,6 +5,8 @@
 #include "gpu/gpu.h"
 #include "gpu/opencl/api.h"
 
+#define TC_POCL_METHOD "POCL_WORK_GROUP_METHOD"
+
 typedef struct tc_opencl_device {
     void *platform, *id;
     void *context; /* one for all of tercel's contexts, so that they can share buffers */
@@ -13,6 +15,7 @@ typedef struct tc_opencl_device {
     bool divides_exactly; /* whether division and square roots can be rounded as on the CPU */
     const char *lacks;    /* something that the kernels need, or nullptr */
     bool locates_buffers; /* whether it has cl_nv_create_buffer */
+    bool needs_pocl_cbs;  /* whether opening it sets TC_POCL_METHOD */
 } tc_opencl_device;
 
 tc_status tc_opencl_count(int *count);

@@ -95,6 +95,8 @@ tc_status tc_opencl_build(const tc_opencl_device *device, const tc_program *prog
 
     uint64_t key = tc_hash_text(tc_hash_text(TC_HASH_SEED, device->info.name), device->info.driver);
     key = tc_hash_text(tc_hash_text(key, options), program->source);
+    const char *method = device->needs_pocl_cbs ? getenv(TC_POCL_METHOD) : nullptr;
+    key = method ? tc_hash_text(key, method) : key;
     tc_status status = TC_OK;
     if (!(*built = build_from_cache(device, folder, key, options))) {
         status = build_from_source(device, program, options, built);
