@@ -33,7 +33,7 @@ def run_with_mock(tmp_path_factory):
         f"__attribute__((weak)) int {name}(void) {{ __builtin_abort(); }}\n" for name in functions
     )
     sources = [ROOT / "tests/mocks/opencl.c", "-xc", "-"]
-    command = ["cc", "-shared", "-fPIC", "-o", folder / "libOpenCL.so.1", *sources]
+    command = ["cc", "-std=gnu2x", "-shared", "-fPIC", "-o", folder / "libOpenCL.so.1", *sources]
     subprocess.run(command, input=failing, text=True, check=True)
     settings = {"LD_LIBRARY_PATH": folder, "CUDA_VISIBLE_DEVICES": "", "TERCEL_DEVICE": None}
     return lambda code, flaws, **more: run_python(code, MOCK_FLAWS=flaws, **settings, **more)
