@@ -74,13 +74,20 @@ TC_INLINE void add_run(tc_surf_averager *averager, const float *values, float bi
     tc_surf_next_run(averager, RUN);
 }
 
+/* Mesa cannot compile a do loop that has the hint. */
+#if TC_PTX
+#define NO_UNROLL_OF_DO TC_NO_UNROLL
+#else
+#define NO_UNROLL_OF_DO
+#endif
+
 /* Carries a row's average on, until the cells before `end` are finished. */
 TC_INLINE void average_up_to(int end, TC_LOCAL window_memory *memory, tc_surf_averager *averager,
                              tc_surf_table table, row_walk *walk, int side, walk_kind kind)
 {
     const cell_store store = {false, memory->rows + tc_thread() * PADDED_CELLS + 1, 0, {0, 0}};
     const float weight = memory->shares[TC_SURF_PATCH].own;
-    TC_NO_UNROLL
+    NO_UNROLL_OF_DO
     do {
         float values[RUN];
         TC_UNROLL
@@ -95,7 +102,7 @@ TC_INLINE void average_row(TC_LOCAL window_memory *memory, tc_surf_table table, 
 {
     tc_surf_averager averager = tc_surf_averager_from(side, cells.left);
     const int inner_end = TC_MIN(inner.end, cells.right);
-    TC_NO_UNROLL
+    NO_UNROLL_OF_DO
     do {
         if (averager.cell < inner.first || averager.cell >= inner_end) {
             const bool enters = averager.cell < inner.first && inner.first < inner_end;
