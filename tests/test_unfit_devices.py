@@ -16,6 +16,7 @@ LACKS = {
     "v": "OpenCL 1.2",
     "p": "64-bit integers",
     "c": "a compiler",
+    "m": "the compiler of Mesa 26.3",
     "e": "little-endian memory",
     "g": "groups of 256 threads",
     "x": "groups of 256 threads",
@@ -53,7 +54,8 @@ def test_the_cpu_takes_over_and_the_refusal_says_why(run_with_mock, flaw):
     assert f"mock lacks {LACKS[flaw]}" in run_with_mock(code, flaw * 2)
 
 
-def test_a_fit_gpu_is_found_behind_an_unfit_one(run_with_mock):
+@pytest.mark.parametrize("flaws", ["v-", "m-"])
+def test_a_fit_gpu_is_found_behind_an_unfit_one(run_with_mock, flaws):
     code = f"""
         import ctypes
         class Device(ctypes.Structure):
@@ -62,7 +64,7 @@ def test_a_fit_gpu_is_found_behind_an_unfit_one(run_with_mock):
         best.restype = Device
         print(best().backend, best().index)
     """
-    assert run_with_mock(code, "v-").split() == ["2", "1"]
+    assert run_with_mock(code, flaws).split() == ["2", "1"]
 
 
 @pytest.mark.parametrize(

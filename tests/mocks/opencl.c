@@ -2,6 +2,7 @@
  * each, which says what it lacks, or a digit, which makes it that version of PoCL on a processor.
  */
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,13 @@ cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
         *platforms = nullptr;
     if (count)
         *count = 1;
+    return CL_SUCCESS;
+}
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info which, size_t room, void *value,
+                         size_t *needed)
+{
+    snprintf(value, room, "%s", strchr(getenv("MOCK_FLAWS"), 'm') ? "rusticl" : "mock");
     return CL_SUCCESS;
 }
 
@@ -37,6 +45,8 @@ static const char *text_of(char flaw, cl_device_info which)
         return number;
     }
     switch (which) {
+    case CL_DRIVER_VERSION:
+        return flaw == 'm' ? "25.0.7" : "26.3.3";
     case CL_DEVICE_VERSION:
         return flaw == 'v'     ? "OpenCL 1.1 Mock"
                : isdigit(flaw) ? "OpenCL 3.0 PoCL"
@@ -45,7 +55,6 @@ static const char *text_of(char flaw, cl_device_info which)
         return flaw == 'p' ? "EMBEDDED_PROFILE" : "FULL_PROFILE";
     case CL_DEVICE_NAME:
     case CL_DEVICE_EXTENSIONS:
-    case CL_DRIVER_VERSION:
         return "mock";
     default:
         return nullptr;

@@ -12,6 +12,7 @@ enum {
     TC_CL_MEM_OBJECT_ALLOCATION_FAILURE = -4,
     TC_CL_OUT_OF_HOST_MEMORY = -6,
     TC_CL_INVALID_BUFFER_SIZE = -61,
+    TC_CL_PLATFORM_NAME = 0x0902,
     TC_CL_CONTEXT_PLATFORM = 0x1084,
     TC_CL_DEVICE_TYPE = 0x1000,
     TC_CL_DEVICE_TYPE_CPU = 2,
@@ -56,6 +57,7 @@ enum {
 /* X(name, result, parameters...) */
 #define TC_OPENCL_FUNCTIONS(X) \
     X(clGetPlatformIDs, int, unsigned, void **, unsigned *) \
+    X(clGetPlatformInfo, int, void *, unsigned, size_t, void *, size_t *) \
     X(clGetDeviceIDs, int, void *, uint64_t, unsigned, void **, unsigned *) \
     X(clGetDeviceInfo, int, void *, TC_CL_QUERY) \
     X(clGetExtensionFunctionAddressForPlatform, void *, void *, const char *) \

@@ -16,7 +16,9 @@ constexpr int MOST_SHARED = 49152;
 constexpr int NVIDIA_RESERVED_SHARED = 16;
 constexpr int MOST_AXES = 8;
 
-constexpr int FIRST_POCL_WITH_CBS = 4;
+/* Drivers' releases, as release_of counts them. Mesa 25.0's optimiser drops stores that matter. */
+constexpr int FIRST_POCL_WITH_CBS = 400;
+constexpr int FIRST_SOUND_MESA = 2603;
 
 constexpr int VENDOR_AMD = 0x1002;
 constexpr int VENDOR_NVIDIA = 0x10de;
@@ -119,13 +121,31 @@ static tc_gpu_traits find_traits(const tc_opencl_device *device, const char *ext
     return traits;
 }
 
+/* 2603 for "26.3.1". */
+static long release_of(const char *driver)
+{
+    char *rest;
+    const int major = (int)strtol(driver, &rest, 10);
+    return 100L * major + (*rest == '.' ? (int)strtol(rest + 1, nullptr, 10) : 0);
+}
+
+static bool is_rusticl(void *platform)
+{
+    char name[sizeof "rusticl"] = {};
+    return tc_cl.clGetPlatformInfo(platform, TC_CL_PLATFORM_NAME, sizeof name, name, nullptr) ==
+               0 &&
+           memcmp(name, "rusticl", sizeof name) == 0;
+}
+
 static const char *find_lack(const tc_opencl_device *device, const char *version,
-                             const char *profile, const char *extensions)
+                             const char *driver, const char *profile, const char *extensions)
 {
     if (strstr(version, "OpenCL 1.0") == version || strstr(version, "OpenCL 1.1") == version)
         return "OpenCL 1.2";
     if (!query_number(device->id, TC_CL_DEVICE_COMPILER_AVAILABLE))
         return "a compiler";
+    if (is_rusticl(device->platform) && release_of(driver) < FIRST_SOUND_MESA)
+        return "the compiler of Mesa 26.3";
     if (!query_number(device->id, TC_CL_DEVICE_ENDIAN_LITTLE))
         return "little-endian memory";
     if (strcmp(profile, "EMBEDDED_PROFILE") == 0 && !strstr(extensions, "cles_khr_int64"))
@@ -154,12 +174,13 @@ static tc_status inspect(tc_opencl_device *device)
         const uint64_t type = query_number(device->id, TC_CL_DEVICE_TYPE);
         info->is_gpu = (type & TC_CL_DEVICE_TYPE_GPU) && !(type & TC_CL_DEVICE_TYPE_CPU);
         device->traits = find_traits(device, text[EXTENSIONS]);
-        device->lacks = find_lack(device, text[VERSION], text[PROFILE], text[EXTENSIONS]);
+        device->lacks =
+            find_lack(device, text[VERSION], text[DRIVER], text[PROFILE], text[EXTENSIONS]);
         device->divides_exactly = query_number(device->id, TC_CL_DEVICE_SINGLE_FP_CONFIG) &
                                   TC_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
         device->locates_buffers = strstr(text[EXTENSIONS], "cl_nv_create_buffer");
         device->needs_pocl_cbs = !info->is_gpu && strstr(text[VERSION], "PoCL") &&
-                                 strtol(text[DRIVER], nullptr, 10) >= FIRST_POCL_WITH_CBS;
+                                 release_of(text[DRIVER]) >= FIRST_POCL_WITH_CBS;
     }
     for (int i = 0; i < TEXTS; i++)
         free(text[i]);
