@@ -83,6 +83,7 @@ def test_short_rows_are_exact_at_any_height(device, dtype, shape):
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "int32", "float32"])
 def test_a_few_long_rows_are_exact(device, dtype):
+    skip_if_refused(device, dtype)
     image, mask = noise((15, 4203), dtype), noise((15, 4203), np.uint8) & 1
     for height in (1, 2, 3, 4, 7, 9, 15):
         rows, chosen = image[:height], mask[:height]
