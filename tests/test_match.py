@@ -52,7 +52,15 @@ def test_neighbours_are_exact(device, queries, trains, length, with_signs, seed)
 
 
 @pytest.mark.parametrize(
-    ("queries", "trains", "length"), [(1, 40_000, 8), (70, 20_000, 16), (9, 40, 5000), (3000, 2, 4)]
+    ("queries", "trains", "length"),
+    [
+        (1, 40_000, 8),
+        (70, 20_000, 16),
+        (9, 40, 5000),
+        (3000, 2, 4),
+        (5, 9000, 300),
+        (2, 25_000, 300),
+    ],
 )
 def test_lopsided_sets(device, queries, trains, length):
     assert_exact(normal(queries, length), normal(trains, length, 1), device)
@@ -83,30 +91,38 @@ HARD_SETS = {
 }
 
 
+# A GPU bounds the distance to each descriptor of a small set, but to chunks of a large one.
+SMALL_AND_LARGE = pytest.mark.parametrize("trains", [600, 3100])
+
+
+@SMALL_AND_LARGE
 @pytest.mark.parametrize("kind", HARD_SETS)
-def test_sets_that_defeat_low_precision(device, kind):
-    assert_exact(HARD_SETS[kind](150, 1), HARD_SETS[kind](600, 2), device)
+def test_sets_that_defeat_low_precision(device, kind, trains):
+    assert_exact(HARD_SETS[kind](150, 1), HARD_SETS[kind](trains, 2), device)
 
 
-def test_rounding_that_all_goes_one_way_hides_no_neighbour(device):
+@SMALL_AND_LARGE
+def test_rounding_that_all_goes_one_way_hides_no_neighbour(device, trains):
     """Values just either side of a half-precision tie are near, but round far apart."""
     step = 2.0**-10
     query = np.full((8, 64), 1 + 0.49 * step, np.float32)
-    train = np.full((600, 64), 1 + 0.1 * step, np.float32)
+    train = np.full((trains, 64), 1 + 0.1 * step, np.float32)
     train[[333, 555]] = 1 + 0.51 * step
     indices, _ = find(query, train, device)
     assert (indices == [333, 555]).all()
 
 
-def test_ties_go_to_the_lowest_index(device):
+@pytest.mark.parametrize("trains", [190, 3000])
+def test_ties_go_to_the_lowest_index(device, trains):
     generator = np.random.default_rng(0)
-    query, train = (generator.integers(0, 3, (n, 4)).astype(np.float32) for n in (200, 3000))
+    query, train = (generator.integers(0, 3, (n, 4)).astype(np.float32) for n in (100, trains))
     expected = np.argsort(all_distances(query, train), kind="stable")[:, :2]
     np.testing.assert_array_equal(find(query, train, device)[0], expected)
 
 
-def test_every_back_end_gives_the_same_bytes(device):
-    query, train = normal(300, 70), normal(2500, 70, 1)
+@pytest.mark.parametrize("length", [70, 300])
+def test_every_back_end_gives_the_same_bytes(device, length):
+    query, train = normal(300, length), normal(2500, length, 1)
     tercel.set_threads(1)
     expected = find(query, train, "cpu:baseline")
     tercel.set_threads(0)
@@ -166,7 +182,9 @@ def test_recorded_surf_descriptors_match_as_in_opencv(backend):
     assert (len(errors), (errors <= 3).sum()) == (271, 150)
 
 
-@pytest.mark.parametrize(("queries", "trains"), [(1_000_000, 3000), (3000, 1_000_000)])
+@pytest.mark.parametrize(
+    ("queries", "trains"), [(1_000_000, 500), (1_000_000, 3000), (3000, 1_000_000)]
+)
 @pytest.mark.slow
 def test_a_million_descriptors(backend, queries, trains):
     if backend != "cpu" and not is_real_gpu(backend):

@@ -54,6 +54,7 @@ static tc_status check_search(tc_test *t, tc_context *ctx, int queries, int trai
 TC_TEST(nearest_stays_inside_its_sets)
 {
     TC_TRY(check_search(t, ctx, 1, 1, 1, false));
+    TC_TRY(check_search(t, ctx, 3, 259, 5, true));
     return check_search(t, ctx, 19, 259, 17, true);
 }
 

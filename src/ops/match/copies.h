@@ -6,6 +6,14 @@
 #include "ops/match/nearest_math.h"
 #include "ops/match/nearest_plan.h"
 
+/* The variant `rows` measures the descriptors where they lie. */
+#ifdef TC_VARIANT_rows
+#define KEY_FOR_EACH_ROW 1
+#else
+#define KEY_FOR_EACH_ROW 0
+#endif
+#define HAS_EXACT_COPY (!KEY_FOR_EACH_ROW || !TC_HAS_MATRIX_UNITS)
+
 /* The exact copy is in quads of four values. A chunk holds the first quad of each of its rows, then
  * the second, so that threads on neighbouring rows read neighbouring quads. */
 #define STEP_QUADS (TC_STEP_VALUES / 4)
@@ -28,8 +36,6 @@ TC_INLINE tc_s64 first_tile_of(tc_nearest_plan plan, tc_u64 row)
            row % BLOCK_ROWS / TILE_ROWS * TC_WARP;
 }
 
-#define THREAD_TRAINS (TC_THREAD_CHUNKS * TC_CHUNK_ROWS)
-
 /* The biases of a row that cannot be screened, and so is always measured, and of one that is never
  * a neighbour: padding, or a descriptor with a NaN. */
 #define ALWAYS_BIAS (-100 * TC_MAX_SCREENED_SQUARE)
@@ -37,6 +43,7 @@ TC_INLINE tc_s64 first_tile_of(tc_nearest_plan plan, tc_u64 row)
 
 /* A key is the high half of a float, which rounds a bound down. */
 #define NEVER_KEY (TC_INFINITY_BITS >> 16)
+#define LOAD_KEYS 8 /* in a tc_u32x4 */
 
 TC_INLINE tc_u32 key_of(float bound)
 {

@@ -6,6 +6,9 @@
  *   rank     measures the two chunks whose keys look best, then any other chunk whose key does not
  *            rule it out. That is about one more; if all are, the search is only slower.
  *
+ * That is the variant `chunks`. In the variant `rows` each train descriptor has a key of its own,
+ * so there are 16 times the keys to read, and a sixteenth of the descriptors to measure.
+ *
  * Queries go through the last two in passes, so that the keys take little memory.
  *
  * The copies have a row for each train descriptor, then one for each query. Each set is padded to
@@ -27,13 +30,15 @@
 #define TC_SCREEN_THREADS 128
 #define TC_RANK_THREADS 32
 
-/* A thread of the screen finds this many adjacent keys of a query, in turn. A small launch has as
- * many rows of groups instead, each for one of those keys. */
+/* A thread of the screen takes this many chunks, in turn. A small launch has as
+ * many rows of groups instead, each for one of those chunks. */
 #define TC_THREAD_CHUNKS 4
+#define TC_THREAD_TRAINS (TC_THREAD_CHUNKS * TC_CHUNK_ROWS)
 
 typedef struct tc_nearest_plan {
     tc_s32 trains, spans; /* descriptors in the train set, and the spans that hold them */
     tc_s32 length, steps; /* values in a descriptor, and the steps that hold them */
+    tc_s32 keys;          /* of a query: for whole spans, or for a multiple of TC_THREAD_TRAINS */
     tc_s32 has_signs;
     tc_s32 first_query; /* of this pass */
 } tc_nearest_plan;
@@ -47,11 +52,6 @@ TC_INLINE int tc_rough_steps(tc_nearest_plan plan)
 TC_INLINE tc_s64 tc_first_query_row(tc_nearest_plan plan)
 {
     return (tc_s64)plan.spans * TC_SPAN_ROWS + plan.first_query;
-}
-
-TC_INLINE int tc_chunk_count(tc_nearest_plan plan)
-{
-    return plan.spans * TC_SPAN_CHUNKS;
 }
 
 #endif

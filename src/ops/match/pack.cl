@@ -1,6 +1,8 @@
 /* Makes the copies and the biases. Four threads share a row, and each takes one quad of a step. */
 #include "ops/match/copies.h"
 
+#define PACKED_STEPS 4 /* whose loads are in flight together */
+
 #if TC_HAS_MATRIX_UNITS
 #define LARGEST_HALF 65504.0f
 
@@ -31,25 +33,38 @@ TC_INLINE tc_u32 round_pair(float low, float high, float *square)
 }
 
 /* The row of the rough copy for a train descriptor. A thread of the screen sees two of every eight
- * rows in a block; this makes them one chunk, and its chunks of a span adjacent. */
-TC_INLINE tc_u64 dealt_row(tc_u64 row)
+ * rows in a block; this makes them the rows that thread_train gives. */
+TC_INLINE tc_u64 dealt_train(tc_u64 row)
 {
     const tc_u32 place = row % TC_SPAN_ROWS;
-    const tc_u32 thread = place / THREAD_TRAINS, block = place % THREAD_TRAINS / TC_CHUNK_ROWS;
+#if KEY_FOR_EACH_ROW
+    const tc_u32 thread = place / LOAD_KEYS % 4, block = place / BLOCK_ROWS;
+    const tc_u32 member = place / (4 * LOAD_KEYS) % 2 * LOAD_KEYS + place % LOAD_KEYS;
+#else
+    const tc_u32 thread = place / TC_THREAD_TRAINS,
+                 block = place % TC_THREAD_TRAINS / TC_CHUNK_ROWS;
     const tc_u32 member = place % TC_CHUNK_ROWS;
+#endif
     return row - place + block * BLOCK_ROWS + member / 2 * 8 + thread * 2 + member % 2;
 }
 
-/* Queries are the `a` of tc_multiply_halves, and a tile of train rows is two of its `b`. */
-TC_INLINE void store_rough(tc_nearest_plan plan, TC_GLOBAL tc_u32x4 *rough, tc_u64 row,
-                           bool is_query, int step, tc_u32 low, tc_u32 high)
+/* The same for a query. Neighbours share their words, so that a warp's store has no gaps. */
+TC_INLINE tc_u64 dealt_query(tc_u64 row)
 {
-    row = is_query ? row : dealt_row(row);
+    return row - row % TILE_ROWS + row % TILE_ROWS / 2 + row % 2 * 8;
+}
+
+/* Queries are the `a` of tc_multiply_halves, and a tile of train rows is two of its `b`. */
+TC_INLINE void store_rough(tc_exchange exchange, tc_nearest_plan plan, TC_GLOBAL tc_u32x4 *rough,
+                           tc_u64 row, bool is_query, int step, tc_u32 low, tc_u32 high)
+{
+    row = is_query ? dealt_query(row) : dealt_train(row);
     const int lane = row % 8 * STEP_QUADS + tc_thread() % STEP_QUADS, lower = row / 8 % 2;
-    TC_GLOBAL tc_u32 *words =
-        (TC_GLOBAL tc_u32 *)(rough + first_tile_of(plan, row) + step * BLOCK_STEP + lane);
-    words[is_query ? lower : 2 * lower] = low;
-    words[is_query ? lower + 2 : 2 * lower + 1] = high;
+    const tc_u32 swapped = tc_shuffle_u32(exchange, lower ? low : high, tc_thread() ^ STEP_QUADS);
+    TC_GLOBAL tc_u32x2 *pairs =
+        (TC_GLOBAL tc_u32x2 *)(rough + first_tile_of(plan, row) + step * BLOCK_STEP + lane);
+    pairs[lower] =
+        TC_MAKE2(tc_u32x2, is_query && lower ? swapped : low, is_query && !lower ? swapped : high);
 }
 
 /* A query's and a train row's products are zero if their signs agree, and huge if not. */
@@ -58,6 +73,11 @@ TC_INLINE tc_u32 sign_penalty(bool negative, bool is_query)
     return negative == is_query ? tc_pack_halves(LARGEST_HALF, 0) : tc_pack_halves(0, LARGEST_HALF);
 }
 #endif
+
+TC_INLINE int quad_in(int step)
+{
+    return step * STEP_QUADS + tc_thread() % STEP_QUADS;
+}
 
 TC_INLINE tc_f32x4 load_quad(TC_GLOBAL const float *values, int first, int length)
 {
@@ -96,23 +116,32 @@ tc_nearest_pack(tc_nearest_plan plan, TC_IMAGES_PARAMETERS(train), TC_IMAGES_PAR
     const float scale = find_scale(exchange, train_base, train_views.first);
     const float factor = is_query ? -scale : scale;
     if (plan.has_signs)
-        store_rough(plan, rough, row, is_query, plan.steps, sign_penalty(negative, is_query), 0);
+        store_rough(exchange, plan, rough, row, is_query, plan.steps,
+                    sign_penalty(negative, is_query), 0);
 #else
     const float scale = 1;
 #endif
+    TC_GLOBAL const float *values = TC_ROW(const float, set, set, index);
     float square = 0;
-    for (int step = 0; step < plan.steps; step++) {
-        const int quad = step * STEP_QUADS + tc_thread() % STEP_QUADS;
-        const tc_f32x4 v =
-            load_quad(TC_ROW(const float, set, set, index), 4 * quad, present ? plan.length : 0);
-        exact[first_quad_of(plan, row) + quad * TC_CHUNK_ROWS] = v;
+    TC_NO_UNROLL
+    for (int first = 0; first < plan.steps; first += PACKED_STEPS) {
+        tc_f32x4 quads[PACKED_STEPS];
+        TC_UNROLL
+        for (int i = 0; i < PACKED_STEPS; i++)
+            quads[i] = load_quad(values, 4 * quad_in(first + i), present ? plan.length : 0);
+        TC_UNROLL
+        for (int i = 0; i < PACKED_STEPS && first + i < plan.steps; i++) {
+            const tc_f32x4 v = quads[i];
+            if (HAS_EXACT_COPY)
+                exact[first_quad_of(plan, row) + quad_in(first + i) * TC_CHUNK_ROWS] = v;
 #if TC_HAS_MATRIX_UNITS
-        const tc_u32 low = round_pair(v.x * factor, v.y * factor, &square);
-        const tc_u32 high = round_pair(v.z * factor, v.w * factor, &square);
-        store_rough(plan, rough, row, is_query, step, low, high);
+            const tc_u32 low = round_pair(v.x * factor, v.y * factor, &square);
+            const tc_u32 high = round_pair(v.z * factor, v.w * factor, &square);
+            store_rough(exchange, plan, rough, row, is_query, first + i, low, high);
 #else
-        square += (v.x * v.x + v.y * v.y) + (v.z * v.z + v.w * v.w);
+            square += (v.x * v.x + v.y * v.y) + (v.z * v.z + v.w * v.w);
 #endif
+        }
     }
     square += tc_shuffle_f32(exchange, square, tc_thread() ^ 1);
     square += tc_shuffle_f32(exchange, square, tc_thread() ^ 2);

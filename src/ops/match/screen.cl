@@ -1,5 +1,5 @@
 /* Finds the keys of a group of queries for one span of the train set. A thread has four queries and
- * four adjacent chunks. */
+ * four chunks. */
 #include "ops/match/copies.h"
 
 #define THREAD_QUERIES 4
@@ -9,12 +9,17 @@
 
 TC_INLINE int thread_query(int i)
 {
-    return tc_warp() * (WARP_TILES * TILE_ROWS) + tc_lane() / 4 + 8 * i;
+    return tc_warp() * (WARP_TILES * TILE_ROWS) + i / 2 * TILE_ROWS + tc_lane() / 4 * 2 + i % 2;
 }
 
-TC_INLINE int thread_first_chunk(void)
+/* A row of the span. Either way, the four threads of a query store adjacent keys. */
+TC_INLINE int thread_train(int chunk, int member)
 {
-    return tc_thread() % 4 * TC_THREAD_CHUNKS;
+    const int thread = tc_thread() % 4;
+    if (KEY_FOR_EACH_ROW)
+        return chunk * BLOCK_ROWS + (member / LOAD_KEYS * 4 + thread) * LOAD_KEYS +
+               member % LOAD_KEYS;
+    return thread * TC_THREAD_TRAINS + chunk * TC_CHUNK_ROWS + member;
 }
 
 /* Tiles go straight from the cache to registers, since the rough copy already has the order that
@@ -36,7 +41,7 @@ TC_INLINE void multiply_step(float sums[WARP_TILES][2 * BLOCK_TILES][4],
 /* The warp multiplies its queries by one block of the span. */
 TC_INLINE void score_chunk(tc_nearest_plan plan, TC_GLOBAL const tc_u32x4 *rough,
                            TC_GLOBAL const float *biases, tc_s64 group_row, tc_s64 span_row,
-                           int chunk, float least[THREAD_QUERIES])
+                           int chunk, float scores[THREAD_QUERIES][TC_CHUNK_ROWS])
 {
     TC_GLOBAL const tc_u32x4 *queries =
         rough + first_tile_of(plan, group_row + thread_query(0)) + tc_lane();
@@ -48,19 +53,18 @@ TC_INLINE void score_chunk(tc_nearest_plan plan, TC_GLOBAL const tc_u32x4 *rough
     for (int step = 1; step < tc_rough_steps(plan); step++)
         multiply_step(sums, queries += BLOCK_STEP, trains += BLOCK_STEP);
 
-    TC_GLOBAL const tc_f32x4 *chunk_biases =
-        (TC_GLOBAL const tc_f32x4 *)(biases + span_row +
-                                     (thread_first_chunk() + chunk) * TC_CHUNK_ROWS);
     TC_UNROLL
     for (int t = 0; t < BLOCK_TILES; t++) {
-        const tc_f32x4 bias = chunk_biases[t];
+        const tc_f32x4 bias =
+            *(TC_GLOBAL const tc_f32x4 *)(biases + span_row + thread_train(chunk, 4 * t));
         TC_UNROLL
         for (int i = 0; i < THREAD_QUERIES; i++) {
             const float *left = &sums[i / 2][2 * t][i % 2 * 2];
             const float *right = &sums[i / 2][2 * t + 1][i % 2 * 2];
-            const float score = tc_fmin(tc_fmin(left[0] + bias.x, left[1] + bias.y),
-                                        tc_fmin(right[0] + bias.z, right[1] + bias.w));
-            least[i] = t == 0 ? score : tc_fmin(least[i], score);
+            scores[i][4 * t] = left[0] + bias.x;
+            scores[i][4 * t + 1] = left[1] + bias.y;
+            scores[i][4 * t + 2] = right[0] + bias.z;
+            scores[i][4 * t + 3] = right[1] + bias.w;
         }
     }
 }
@@ -72,9 +76,9 @@ TC_INLINE int thread_query(int i)
     return tc_lane() + TC_WARP * i;
 }
 
-TC_INLINE int thread_first_chunk(void)
+TC_INLINE int thread_train(int chunk, int member)
 {
-    return tc_warp() * TC_THREAD_CHUNKS;
+    return tc_warp() * TC_THREAD_TRAINS + chunk * TC_CHUNK_ROWS + member;
 }
 
 TC_INLINE float subtract_products(float sum, tc_f32x4 a, tc_f32x4 b)
@@ -86,9 +90,9 @@ TC_INLINE float subtract_products(float sum, tc_f32x4 a, tc_f32x4 b)
 TC_INLINE void score_chunk(tc_nearest_plan plan, TC_GLOBAL const tc_f32x4 *exact,
                            TC_GLOBAL const float *biases, TC_GLOBAL const tc_u8 *negatives,
                            tc_s64 group_row, tc_s64 span_row, int chunk,
-                           float least[THREAD_QUERIES])
+                           float scores[THREAD_QUERIES][TC_CHUNK_ROWS])
 {
-    const tc_s64 chunk_row = span_row + (thread_first_chunk() + chunk) * TC_CHUNK_ROWS;
+    const tc_s64 chunk_row = span_row + thread_train(chunk, 0);
     TC_GLOBAL const tc_f32x4 *trains = exact + first_quad_of(plan, chunk_row);
     float sums[THREAD_QUERIES][TC_CHUNK_ROWS] = {{0}};
     for (int quad = 0; quad < plan.steps * STEP_QUADS; quad++) {
@@ -105,15 +109,41 @@ TC_INLINE void score_chunk(tc_nearest_plan plan, TC_GLOBAL const tc_f32x4 *exact
     TC_UNROLL
     for (int i = 0; i < THREAD_QUERIES; i++) {
         const bool negative = negatives[group_row + thread_query(i)];
-        least[i] = NEVER_BIAS;
         TC_UNROLL
         for (int member = 0; member < TC_CHUNK_ROWS; member++) {
             /* Only a row with ALWAYS_BIAS overflows a sum, which must not outweigh that bias. */
             const float sum = tc_fmin(sums[i][member], TC_MAX_SCREENED_SQUARE);
-            if (negatives[chunk_row + member] == negative)
-                least[i] = tc_fmin(least[i], sum + biases[chunk_row + member]);
+            scores[i][member] = negatives[chunk_row + member] == negative
+                                    ? sum + biases[chunk_row + member]
+                                    : NEVER_BIAS;
         }
     }
+}
+#endif
+
+#if KEY_FOR_EACH_ROW
+TC_INLINE tc_u32 key_pair(const float *scores, float query_bias)
+{
+    return key_of(scores[0] + query_bias) | key_of(scores[1] + query_bias) << 16;
+}
+
+TC_INLINE void store_row_keys(TC_GLOBAL tc_u16 *span_keys, int chunk, const float *scores,
+                              float query_bias)
+{
+    TC_UNROLL
+    for (int i = 0; i < TC_CHUNK_ROWS; i += LOAD_KEYS)
+        *(TC_GLOBAL tc_u32x4 *)(span_keys + thread_train(chunk, i)) = TC_MAKE4(
+            tc_u32x4, key_pair(scores + i, query_bias), key_pair(scores + i + 2, query_bias),
+            key_pair(scores + i + 4, query_bias), key_pair(scores + i + 6, query_bias));
+}
+#else
+TC_INLINE float least_of(const float *scores)
+{
+    float least = scores[0];
+    TC_UNROLL
+    for (int member = 1; member < TC_CHUNK_ROWS; member++)
+        least = tc_fmin(least, scores[member]);
+    return least;
 }
 #endif
 
@@ -130,32 +160,44 @@ tc_nearest_screen(tc_nearest_plan plan, tc_s32 query_groups,
     const int group_query = (tc_group_x() - span * query_groups) * TC_SCREEN_QUERIES;
     const tc_s64 group_row = tc_first_query_row(plan) + group_query;
     const tc_s64 span_row = (tc_s64)span * TC_SPAN_ROWS;
+    keys +=
+        (tc_s64)group_query * plan.keys + span * (KEY_FOR_EACH_ROW ? TC_SPAN_ROWS : TC_SPAN_CHUNKS);
 
     float query_biases[THREAD_QUERIES];
-    tc_u64 found[THREAD_QUERIES] = {0};
     TC_UNROLL
     for (int i = 0; i < THREAD_QUERIES; i++)
         query_biases[i] = biases[group_row + thread_query(i)];
+#if !KEY_FOR_EACH_ROW
+    tc_u64 found[THREAD_QUERIES] = {0};
+#endif
     TC_NO_UNROLL
     for (int chunk = tc_group_y(); chunk < TC_THREAD_CHUNKS; chunk += tc_groups_y()) {
-        float least[THREAD_QUERIES];
+        if (KEY_FOR_EACH_ROW && span_row + thread_train(chunk, 0) >= plan.keys)
+            break;
+        float scores[THREAD_QUERIES][TC_CHUNK_ROWS];
 #if TC_HAS_MATRIX_UNITS
-        score_chunk(plan, rough, biases, group_row, span_row, chunk, least);
+        score_chunk(plan, rough, biases, group_row, span_row, chunk, scores);
 #else
-        score_chunk(plan, exact, biases, negatives, group_row, span_row, chunk, least);
+        score_chunk(plan, exact, biases, negatives, group_row, span_row, chunk, scores);
 #endif
         TC_UNROLL
-        for (int i = 0; i < THREAD_QUERIES; i++)
-            found[i] |= (tc_u64)key_of(least[i] + query_biases[i]) << 16 * chunk;
+        for (int i = 0; i < THREAD_QUERIES; i++) {
+#if KEY_FOR_EACH_ROW
+            store_row_keys(keys + thread_query(i) * plan.keys, chunk, scores[i], query_biases[i]);
+#else
+            found[i] |= (tc_u64)key_of(least_of(scores[i]) + query_biases[i]) << 16 * chunk;
+#endif
+        }
     }
-    keys += span * TC_SPAN_CHUNKS + thread_first_chunk();
+#if !KEY_FOR_EACH_ROW
     TC_UNROLL
     for (int i = 0; i < THREAD_QUERIES; i++) {
         TC_GLOBAL tc_u16 *to =
-            keys + (tc_s64)(group_query + thread_query(i)) * tc_chunk_count(plan);
+            keys + (tc_s64)thread_query(i) * plan.keys + thread_train(0, 0) / TC_CHUNK_ROWS;
         if (tc_groups_y() == 1)
             *(TC_GLOBAL tc_u64 *)to = found[i];
         else
             to[tc_group_y()] = (tc_u16)(found[i] >> 16 * tc_group_y());
     }
+#endif
 }
