@@ -23,20 +23,21 @@ TC_INLINE bool is_candidate(tc_nearest_plan plan, measured_sets sets, tc_u32 tra
 
 #if KEY_FOR_EACH_ROW
 #define RUN_STEPS 16 /* whose loads are in flight together */
+#define SHORT_RUN_STEPS 4
 #define RUN_VALUES (RUN_STEPS * TC_PARTIAL_SUMS)
 
 TC_INLINE float add_run(float sum, TC_GLOBAL const float *query, TC_GLOBAL const float *train,
-                        int left)
+                        int left, int steps)
 {
     float q[RUN_STEPS], t[RUN_STEPS];
     TC_UNROLL
-    for (int i = 0; i < RUN_STEPS; i++) {
+    for (int i = 0; i < steps; i++) {
         const int k = i * TC_PARTIAL_SUMS;
         q[i] = k < left ? query[k] : 0;
         t[i] = k < left ? train[k] : 0;
     }
     TC_UNROLL
-    for (int i = 0; i < RUN_STEPS; i++)
+    for (int i = 0; i < steps; i++)
         sum += (q[i] - t[i]) * (q[i] - t[i]);
     return sum;
 }
@@ -51,9 +52,11 @@ TC_INLINE tc_rank measure(tc_exchange exchange, tc_nearest_plan plan, measured_s
     int k = tc_thread() % TC_PARTIAL_SUMS;
     TC_NO_UNROLL
     for (int runs = length / RUN_VALUES; runs > 0; runs--, k += RUN_VALUES)
-        sum = add_run(sum, sets.query + k, train + k, RUN_VALUES);
-    if (length % RUN_VALUES)
-        sum = add_run(sum, sets.query + k, train + k, length - k);
+        sum = add_run(sum, sets.query + k, train + k, RUN_VALUES, RUN_STEPS);
+    if (length % RUN_VALUES > SHORT_RUN_STEPS * TC_PARTIAL_SUMS)
+        sum = add_run(sum, sets.query + k, train + k, length - k, RUN_STEPS);
+    else
+        sum = add_run(sum, sets.query + k, train + k, length - k, SHORT_RUN_STEPS);
     /* In the order of TC_TOTAL_OF. */
     TC_UNROLL
     for (int flip = TC_PARTIAL_SUMS / 2; flip > 0; flip /= 2)
@@ -63,6 +66,18 @@ TC_INLINE tc_rank measure(tc_exchange exchange, tc_nearest_plan plan, measured_s
 
 #else
 
+#define UNPREFETCHED_STEPS 8
+#define LINE_QUADS 8
+
+/* The steps of a long descriptor would otherwise wait for memory one after the other. */
+TC_INLINE void prefetch_chunk(tc_nearest_plan plan, TC_GLOBAL const tc_f32x4 *chunk)
+{
+    TC_NO_UNROLL
+    for (int quad = tc_thread() % MEASURING_THREADS * LINE_QUADS;
+         quad < plan.steps * STEP_QUADS * TC_CHUNK_ROWS; quad += MEASURING_THREADS * LINE_QUADS)
+        tc_prefetch_line((TC_GLOBAL const tc_u8 *)(chunk + quad));
+}
+
 /* Each thread has one member of the chunk. */
 TC_INLINE tc_rank measure(tc_exchange exchange, tc_nearest_plan plan, measured_sets sets, int key)
 {
@@ -71,6 +86,8 @@ TC_INLINE tc_rank measure(tc_exchange exchange, tc_nearest_plan plan, measured_s
         return TC_NO_RANK;
     TC_GLOBAL const tc_f32x4 *a = sets.exact + first_quad_of(plan, sets.query_row);
     TC_GLOBAL const tc_f32x4 *b = sets.exact + first_quad_of(plan, train);
+    if (plan.steps > UNPREFETCHED_STEPS)
+        prefetch_chunk(plan, sets.exact + first_quad_of(plan, train - train % TC_CHUNK_ROWS));
     float sums[TC_PARTIAL_SUMS] = {0};
     TC_NO_UNROLL
     for (int step = 0; step < plan.steps; step++) {
