@@ -251,6 +251,23 @@ def test_the_first_extreme_wins_wherever_its_equals_start(device, dtype, width, 
         assert tercel.min_max_loc(image, device=device) == cv2.minMaxLoc(values)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize(
+    ("height", "width", "margin"), [(1, 32_771, 0), (181, 183, 0), (181, 183, 3), (7, 8201, 1)]
+)
+def test_values_count_once_at_the_seams_of_two_halves(device, dtype, height, width, margin):
+    """Some processors read the halves of a piece side by side, and then what they leave over."""
+    zeros, mask = np.zeros((height, width), dtype), np.ones((height, width), np.uint8)
+    seams = [zeros.size // 2, height // 2 * width, height // 2 * 2 * width, zeros.size]
+    for place in {max(seam - back, 0) for seam in seams for back in (1, 2, 30, 64, 65)}:
+        values = np.ones_like(zeros)
+        values.flat[place] = 9
+        image = np.pad(values, ((0, 0), (margin, 0)))[:, margin:]
+        assert tercel.norm(image, zeros, kind="l1", device=device) == values.size + 8
+        assert tercel.norm(image, zeros, kind="inf", mask=mask, device=device) == 9
+        assert tercel.min_max_loc(image, mask=mask, device=device) == cv2.minMaxLoc(values)
+
+
 @pytest.mark.parametrize("shape", [(0, 0), (0, 5), (5, 0)])
 def test_an_empty_image(device, shape):
     assert tercel.norm(np.zeros(shape, np.uint8), device=device) == 0

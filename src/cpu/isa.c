@@ -23,14 +23,14 @@ tc_isa tc_best_isa(void)
     return TC_ISA_AVX512;
 }
 
-/* Zen 3 reads a tenth faster with 512 bytes than with 2048, and a lone stream a tenth faster again
- * in halves. Zen 5 takes up to twice as long with 512. */
+/* Sapphire Rapids and Zen 3 read a tenth to a fifth faster in halves. Zen 3 is slowed by fetching
+ * 1024 bytes ahead or more, while Zen 5 takes up to twice as long with 512. */
 tc_reading tc_best_reading(int streams)
 {
     if (!__builtin_cpu_is("amd"))
-        return (tc_reading){PREFETCH_BYTES, false};
+        return (tc_reading){PREFETCH_BYTES, true};
     if (!__builtin_cpu_supports("avx512f"))
-        return (tc_reading){512, streams == 1};
+        return (tc_reading){384, true};
     return (tc_reading){streams == 1 ? 2 * PREFETCH_BYTES : PREFETCH_BYTES, false};
 }
 

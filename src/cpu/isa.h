@@ -23,7 +23,7 @@ tc_isa tc_best_isa(void);
 
 typedef struct tc_reading {
     int prefetch_distance; /* in bytes */
-    bool in_halves;        /* which take turns, so that the hardware fetches ahead in both */
+    bool in_halves;        /* side by side, so that the hardware fetches ahead in both */
 } tc_reading;
 
 /* How a loop should read so many streams of memory, on this processor. */

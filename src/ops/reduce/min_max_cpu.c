@@ -24,7 +24,7 @@ typedef struct lane_bounds {
 typedef struct extreme {
     tc_pixel value; /* with its sign bit flipped, if it is a signed integer */
     bool found;
-    tc_course course; /* which starts with its span */
+    tc_course course; /* of its span */
 } extreme;
 
 TC_INLINE VECTOR ordered(tc_step step, tc_u32 sign_bits)
@@ -40,14 +40,6 @@ TC_INLINE void widen_bounds(tc_step step, tc_u32 sign_bits, lane_bounds *bounds)
     bounds->least = VMIN((VECTOR)raised, bounds->least);
     bounds->greatest =
         VMAX((VECTOR)(TC_PIXEL_IS_FLOAT ? raised : values & ~step.dropped), bounds->greatest);
-}
-
-TC_INLINE lane_bounds bound_span(tc_span span, tc_u32 sign_bits, bool masked)
-{
-    lane_bounds even = {VSPLAT(HIGHEST), VSPLAT(LOWEST)}, odd = even;
-#define WIDEN_BOUNDS(step, bounds) widen_bounds(step, sign_bits, bounds)
-    TC_FOR_EACH_STEP(&span, false, masked, WIDEN_BOUNDS, &even, &odd);
-    return (lane_bounds){VMIN(even.least, odd.least), VMAX(even.greatest, odd.greatest)};
 }
 
 TC_INLINE tc_s64 place_of(tc_course course)
@@ -69,6 +61,26 @@ TC_INLINE void challenge(extreme *best, int side, VECTOR lanes, tc_course course
     else
         TC_FOLD_LANES(lanes, VMAX);
     *best = (extreme){lanes[0], true, course};
+}
+
+TC_INLINE void challenge_both(extreme *best, lane_bounds bounds, tc_course course)
+{
+    challenge(&best[TC_LEAST], TC_LEAST, bounds.least, course);
+    challenge(&best[TC_GREATEST], TC_GREATEST, bounds.greatest, course);
+}
+
+TC_INLINE void bound_span(const tc_span_reader *reader, tc_span span, tc_u32 sign_bits, bool masked,
+                          extreme *best)
+{
+    const tc_course own = tc_course_of(reader, &span);
+    lane_bounds even = {VSPLAT(HIGHEST), VSPLAT(LOWEST)}, odd = even;
+#define WIDEN_BOUNDS(step, bounds) widen_bounds(step, sign_bits, bounds)
+    TC_FOR_EACH_STEP(&span, false, masked, WIDEN_BOUNDS, &even, &odd);
+    if (span.has_twin)
+        challenge_both(best, odd, tc_twin_course(reader, own));
+    else
+        even = (lane_bounds){VMIN(even.least, odd.least), VMAX(even.greatest, odd.greatest)};
+    challenge_both(best, even, own);
 }
 
 /* A bit for each byte of the values that count and equal `value`. */
@@ -120,9 +132,7 @@ TC_INLINE void search_as(const tc_reduction_plan *plan, const tc_piece *piece, b
                                       [TC_GREATEST] = {.value = LOWEST}};
     while (tc_goes_on(reader.next)) {
         const tc_span span = tc_span_at(&reader, reader.next, false, masked, &stretched);
-        const lane_bounds bounds = bound_span(span, sign_bits, masked);
-        challenge(&best[TC_LEAST], TC_LEAST, bounds.least, reader.next);
-        challenge(&best[TC_GREATEST], TC_GREATEST, bounds.greatest, reader.next);
+        bound_span(&reader, span, sign_bits, masked, best);
         tc_pass_span(&reader, span.values);
     }
     TC_UNROLL

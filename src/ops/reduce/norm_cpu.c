@@ -29,11 +29,19 @@ TC_INLINE void add_reals(loop_form form, tc_vf64 v, tc_vu64 *sum, tc_vu64 *large
         *largest = (tc_vu64)tc_vmax_f64(magnitude, (tc_vf64)*largest);
 }
 
-TC_INLINE void add_values(loop_form form, VECTOR a, VECTOR b, [[maybe_unused]] VECTOR sign_bits,
+/* Widening from memory takes half the work. */
+TC_INLINE tc_vf64 widened(tc_vu8 values, bool in_memory, const tc_u8 *at, int half)
+{
+    return in_memory ? tc_vload_f32_as_f64(at + half * TC_VECTOR_BYTES / 2)
+                     : tc_vwiden_f32_as_f64((tc_vf32)values, half);
+}
+
+TC_INLINE void add_values(loop_form form, tc_step step, [[maybe_unused]] VECTOR sign_bits,
                           lane_totals *totals)
 {
+    const VECTOR a = (VECTOR)step.a;
 #if TC_PIXEL_BYTES == 8
-    add_reals(form, form.has_b ? a - b : a, &totals->first, &totals->third);
+    add_reals(form, form.has_b ? a - (VECTOR)step.b : a, &totals->first, &totals->third);
 #else
     if (form.measure == TC_LARGEST && !form.has_b) {
         totals->third = (tc_vu64)tc_vmax_s32((tc_vs32)tc_vabs_f32(a), (tc_vs32)totals->third);
@@ -41,9 +49,10 @@ TC_INLINE void add_values(loop_form form, VECTOR a, VECTOR b, [[maybe_unused]] V
     }
     TC_UNROLL
     for (int half = 0; half < 2; half++) {
-        const tc_vf64 x = tc_vwiden_f32_as_f64(a, half), y = tc_vwiden_f32_as_f64(b, half);
-        add_reals(form, form.has_b ? x - y : x, half ? &totals->second : &totals->first,
-                  &totals->third);
+        tc_vf64 x = widened(step.a, step.all_count, step.a_at, half);
+        if (form.has_b)
+            x -= widened(step.b, step.all_count, step.b_at, half);
+        add_reals(form, x, half ? &totals->second : &totals->first, &totals->third);
     }
 #endif
 }
@@ -114,9 +123,9 @@ TC_INLINE void add_squares(VECTOR v, lane_totals *totals)
 #endif
 }
 
-TC_INLINE void add_values(loop_form form, VECTOR a, VECTOR b, VECTOR sign_bits, lane_totals *totals)
+TC_INLINE void add_values(loop_form form, tc_step step, VECTOR sign_bits, lane_totals *totals)
 {
-    const VECTOR x = a ^ sign_bits, y = b ^ sign_bits;
+    const VECTOR a = (VECTOR)step.a, x = a ^ sign_bits, y = (VECTOR)step.b ^ sign_bits;
     const VECTOR distance = form.has_b       ? VMAX(x, y) - VMIN(x, y)
                             : form.is_signed ? MAGNITUDE(a)
                                              : a;
@@ -167,8 +176,9 @@ TC_INLINE tc_cell cell_of(loop_form form, lane_totals even, lane_totals odd)
 
 TC_INLINE void add_step(loop_form form, tc_step step, VECTOR sign_bits, lane_totals *totals)
 {
-    add_values(form, (VECTOR)(step.a & ~step.dropped), (VECTOR)(step.b & ~step.dropped), sign_bits,
-               totals);
+    step.a &= ~step.dropped;
+    step.b &= ~step.dropped;
+    add_values(form, step, sign_bits, totals);
 }
 
 TC_INLINE void screen_step(tc_step step, tc_vs32 *largest)
@@ -177,28 +187,39 @@ TC_INLINE void screen_step(tc_step step, tc_vs32 *largest)
     *largest = tc_vmax_s32(*largest, (tc_vs32)((tc_vu8)distances & ~step.dropped));
 }
 
+typedef struct record {
+    tc_s32 largest;
+    tc_course holder;
+    bool tied;
+} record;
+
+TC_INLINE void challenge(record *best, tc_vs32 lanes, tc_course course)
+{
+    TC_FOLD_LANES(lanes, tc_vmax_s32);
+    if (lanes[0] > best->largest)
+        best->largest = lanes[0], best->holder = course;
+    else if (lanes[0] == best->largest && lanes[0] > 0)
+        best->tied = true;
+}
+
 /* Differences of floats are taken in doubles, which is slow. Rounding keeps their order, so the
  * largest lies in the span with the largest in floats. Narrows the reader to that, if none ties. */
 TC_INLINE void screen_spans(tc_span_reader *reader, bool masked, tc_stretched_mask *stretched)
 {
-    tc_s32 record = 0;
-    tc_course holder = {};
+    record best = {};
     for (tc_span_reader screen = *reader; tc_goes_on(screen.next);) {
-        const tc_course from = screen.next;
-        tc_span span = tc_span_at(&screen, from, true, masked, stretched);
-        const tc_course whole_span = {from.x, from.y, from.x + (tc_s64)span.values,
-                                      from.y + span.rows};
+        tc_span span = tc_span_at(&screen, screen.next, true, masked, stretched);
+        const tc_course own = tc_course_of(&screen, &span);
         tc_vs32 even = {}, odd = {};
         TC_FOR_EACH_STEP(&span, true, masked, screen_step, &even, &odd);
-        tc_vs32 largest = tc_vmax_s32(even, odd);
-        TC_FOLD_LANES(largest, tc_vmax_s32);
-        if (largest[0] > record)
-            record = largest[0], holder = whole_span;
-        else if (largest[0] == record && record > 0)
+        if (span.has_twin)
+            challenge(&best, odd, tc_twin_course(&screen, own));
+        challenge(&best, span.has_twin ? even : tc_vmax_s32(even, odd), own);
+        if (best.tied)
             return;
         tc_pass_span(&screen, span.values);
     }
-    reader->next = holder, reader->other = (tc_course){};
+    tc_restrict_reader(reader, best.holder);
 }
 
 TC_INLINE tc_cell measure_as(loop_form form, const tc_reduction_plan *plan, const tc_piece *piece,
