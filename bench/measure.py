@@ -1,8 +1,9 @@
 """Running one case on one device, beside its peers and the memory limit."""
 
+import contextlib
 import ctypes
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +12,8 @@ import numpy as np
 import tercel
 from bench import peers
 from bench.built import library
-from bench.case import H100_BYTES_PER_MICROSECOND, Case, Recorded, Target
-from bench.timing import time_calls, time_queued
+from bench.case import H100_BYTES_PER_MICROSECOND, Binder, Case, Recorded, Target
+from bench.timing import Calls, time_calls, time_in_turns, time_queued
 
 #: Three times the last-level cache of an H100, and of the largest share of one on a server CPU.
 ROTATED_BYTES = {"cpu": 300e6, "cuda": 150e6, "opencl": 150e6}
@@ -88,7 +89,7 @@ def _copies(case: Case, backend: str, place: Callable[[Any], Any]) -> list[list[
     return [[placed(item) for item in case.inputs] for _ in range(count)]
 
 
-def _cpu_limit(case: Case, seconds: float) -> float:
+def _plain_loops(case: Case) -> Calls:
     """A plain loop over as many bytes as the case reads; and writes, if that is half as many."""
     size = sum((case.view(a) if case.view else a).nbytes for a in _arrays(case))
     written, calls = case.bytes_moved - size, []
@@ -102,16 +103,19 @@ def _cpu_limit(case: Case, seconds: float) -> float:
             calls.append(
                 functools.partial(library().read_words, source, ctypes.c_size_t(size // 8))
             )
-    return time_calls(calls, None, seconds)
+    return calls
+
+
+def _installed_peers(case: Case, settings: Settings) -> Iterator[tuple[str, peers.Peer, Binder]]:
+    for name, bind in case.peers.items():
+        wanted = name in settings.peers and peers.PEERS[name][0] == settings.device.backend
+        if wanted and (peer := peers.load(name)):
+            yield name, peer, bind
 
 
 def _time_peers(case: Case, settings: Settings) -> list[Recorded]:
     backend, timed = settings.device.backend, []
-    for name, bind in case.peers.items():
-        if name not in settings.peers or peers.PEERS[name][0] != backend:
-            continue
-        if not (peer := peers.load(name)):
-            continue
+    for name, peer, bind in _installed_peers(case, settings):
         try:
             calls = [bind(backend, *inputs) for inputs in _copies(case, backend, peer.place)]
             call = time_calls(calls, peer.wait, settings.seconds)
@@ -120,6 +124,22 @@ def _time_peers(case: Case, settings: Settings) -> list[Recorded]:
         queued = time_queued(calls, peer.wait, settings.seconds) if peer.wait else None
         timed.append(Recorded(name, call, queued))
     return timed
+
+
+def _race_on_one_thread(name: str, case: Case, settings: Settings, calls: Calls) -> Row:
+    """A one-pass operation, its plain loop and its peers all wait for memory, so they are close."""
+    rivals = {}
+    for peer_name, peer, bind in _installed_peers(case, settings):
+        with contextlib.suppress(Exception):  # a refusal
+            bound = [bind("cpu", *inputs) for inputs in _copies(case, "cpu", peer.place)]
+            bound[0]()
+            rivals[peer_name] = bound
+    everyone = [calls, _plain_loops(case), *rivals.values()]
+    call, limit, *times = time_in_turns(everyone, settings.seconds)
+    timed = [Recorded(peer, time, None) for peer, time in zip(rivals, times, strict=True)]
+    row = Row(name, settings.device.id, 1, call, limit=limit, peers=timed)
+    _set_cpu_target(row, case.target)
+    return row
 
 
 def _set_cpu_target(row: Row, target: Target) -> None:
@@ -147,6 +167,8 @@ def measure(name: str, case: Case, settings: Settings) -> Row:
     copies = _copies(case, backend, place)
     calls = [case.call(device, *inputs) for inputs in copies]
     case.check(calls[0]())
+    if on_cpu and case.bytes_moved and settings.threads == 1:
+        return _race_on_one_thread(name, case, settings, calls)
     wait = None if on_cpu or case.waits else tercel.synchronize
     row = Row(name, device, settings.threads, time_calls(calls, wait, settings.seconds))
     row.frames_per_second = case.frames * 1e6 / row.call or None
@@ -157,8 +179,6 @@ def measure(name: str, case: Case, settings: Settings) -> Row:
 
     row.peers = _time_peers(case, settings)
     if on_cpu:
-        if case.bytes_moved and settings.threads == 1:
-            row.limit = _cpu_limit(case, settings.seconds)
         _set_cpu_target(row, case.target)
     elif REFERENCE_CARD in settings.device.name:
         row.limit = case.bytes_moved / H100_BYTES_PER_MICROSECOND or None

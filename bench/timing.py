@@ -3,7 +3,7 @@
 import itertools
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 Calls = Sequence[Callable[[], Any]]
@@ -13,31 +13,52 @@ Wait = Callable[[], object] | None
 LONG_NANOSECONDS = 2e9
 LEAST_SAMPLES = 3
 MOST_SAMPLES = 3000
+TURN_SECONDS = 0.005
 QUEUED_SAMPLES = 5
 MOST_QUEUED = 500
 
 
-def time_calls(calls: Calls, wait: Wait, seconds: float) -> float:
-    """The median time until a result can be used, after a call to warm up."""
+def _samples(
+    calls: Iterator[Callable[[], Any]], wait: Wait, seconds: float, least: int
+) -> list[int]:
     clock = time.perf_counter_ns
-    samples: list[int] = []
-    start = clock()
-    calls[-1]()
-    if wait:
-        wait()
-    elif (first := clock() - start) > LONG_NANOSECONDS:
-        return first / 1e3
+    samples = []
     deadline = clock() + seconds * 1e9
-    for call in itertools.islice(itertools.cycle(calls), MOST_SAMPLES):
+    for call in itertools.islice(calls, MOST_SAMPLES):
         start = clock()
         call()
         if wait:
             wait()
         end = clock()
         samples.append(end - start)
-        if end > deadline and len(samples) >= LEAST_SAMPLES:
+        if end > deadline and len(samples) >= least:
             break
-    return statistics.median(samples) / 1e3
+    return samples
+
+
+def time_calls(calls: Calls, wait: Wait, seconds: float) -> float:
+    """The median time until a result can be used, after a call to warm up."""
+    clock = time.perf_counter_ns
+    start = clock()
+    calls[-1]()
+    if wait:
+        wait()
+    elif (first := clock() - start) > LONG_NANOSECONDS:
+        return first / 1e3
+    return statistics.median(_samples(itertools.cycle(calls), wait, seconds, LEAST_SAMPLES)) / 1e3
+
+
+def time_in_turns(rivals: Sequence[Calls], seconds: float) -> list[float]:
+    """time_calls for each rival, in short turns, so that the host's changing load falls on all."""
+    cycles = [itertools.cycle(calls) for calls in rivals]
+    samples: list[list[int]] = [[] for _ in rivals]
+    for calls in rivals:
+        calls[-1]()
+    deadline = time.perf_counter() + seconds * len(rivals)
+    while time.perf_counter() < deadline or min(map(len, samples)) < LEAST_SAMPLES:
+        for cycle, kept in zip(cycles, samples, strict=True):
+            kept.append(statistics.median_low(_samples(cycle, None, TURN_SECONDS, 1)))
+    return [statistics.median(kept) / 1e3 for kept in samples]
 
 
 def time_queued(calls: Calls, wait: Callable[[], object], seconds: float) -> float:
