@@ -18,7 +18,7 @@ MAX_WHEEL_BYTES = 10_000_000
 FATBIN_MAGIC = bytes.fromhex("50ed55ba")
 
 # The least that still goes through nvcc.
-QUICK = ["-Ccmake.define.TERCEL_CUDA_ARCHITECTURES=75-virtual", "-Ccmake.build-type=MinSizeRel"]
+QUICK = ["-Ccmake.define.TERCEL_CUDA_ARCHITECTURES=75-virtual", "-Ccmake.build-type=Debug"]
 QUICK += ["-Ccmake.define.TERCEL_ONLY_ISA=baseline"]
 
 pytestmark = pytest.mark.skipif(

@@ -41,7 +41,7 @@ typedef long tc_s64;
 #else
 #include <string.h>
 #define TC_IN_KERNEL 0
-#if defined(TC_SANITIZED) /* instrumenting each specialised copy takes minutes */
+#if defined(TC_SANITIZED) || !defined(__OPTIMIZE__) /* specialised copies would take minutes */
 #define TC_INLINE static inline
 #else
 #define TC_INLINE static inline __attribute__((always_inline))
