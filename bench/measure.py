@@ -127,17 +127,17 @@ def _time_peers(case: Case, settings: Settings) -> list[Recorded]:
 
 
 def _race_on_one_thread(name: str, case: Case, settings: Settings, calls: Calls) -> Row:
-    """A one-pass operation, its plain loop and its peers all wait for memory, so they are close."""
-    rivals = {}
+    """With more threads, those that one library leaves spinning would slow the next."""
+    rivals = {"tercel": calls} | ({"limit": _plain_loops(case)} if case.bytes_moved else {})
     for peer_name, peer, bind in _installed_peers(case, settings):
         with contextlib.suppress(Exception):  # a refusal
             bound = [bind("cpu", *inputs) for inputs in _copies(case, "cpu", peer.place)]
-            bound[0]()
+            bound[-1]()
             rivals[peer_name] = bound
-    everyone = [calls, _plain_loops(case), *rivals.values()]
-    call, limit, *times = time_in_turns(everyone, settings.seconds)
-    timed = [Recorded(peer, time, None) for peer, time in zip(rivals, times, strict=True)]
-    row = Row(name, settings.device.id, 1, call, limit=limit, peers=timed)
+    times = dict(zip(rivals, time_in_turns(list(rivals.values()), settings.seconds), strict=True))
+    row = Row(name, settings.device.id, 1, times.pop("tercel"), limit=times.pop("limit", None))
+    row.frames_per_second = case.frames * 1e6 / row.call or None
+    row.peers = [Recorded(peer, time, None) for peer, time in times.items()]
     _set_cpu_target(row, case.target)
     return row
 
@@ -167,7 +167,7 @@ def measure(name: str, case: Case, settings: Settings) -> Row:
     copies = _copies(case, backend, place)
     calls = [case.call(device, *inputs) for inputs in copies]
     case.check(calls[0]())
-    if on_cpu and case.bytes_moved and settings.threads == 1:
+    if on_cpu and settings.threads == 1:
         return _race_on_one_thread(name, case, settings, calls)
     wait = None if on_cpu or case.waits else tercel.synchronize
     row = Row(name, device, settings.threads, time_calls(calls, wait, settings.seconds))

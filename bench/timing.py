@@ -49,11 +49,9 @@ def time_calls(calls: Calls, wait: Wait, seconds: float) -> float:
 
 
 def time_in_turns(rivals: Sequence[Calls], seconds: float) -> list[float]:
-    """time_calls for each rival, in short turns, so that the host's changing load falls on all."""
+    """Medians for warm rivals, which take short turns so that the host's load falls on all."""
     cycles = [itertools.cycle(calls) for calls in rivals]
     samples: list[list[int]] = [[] for _ in rivals]
-    for calls in rivals:
-        calls[-1]()
     deadline = time.perf_counter() + seconds * len(rivals)
     while time.perf_counter() < deadline or min(map(len, samples)) < LEAST_SAMPLES:
         for cycle, kept in zip(cycles, samples, strict=True):
