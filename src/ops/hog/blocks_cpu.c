@@ -10,6 +10,9 @@ constexpr int MOST_PAIRS = 2;
 constexpr int SEAT_SLOTS = 2;
 #define SEATS_PER_TALLY (SLOTS / SEAT_SLOTS)
 
+/* A row of blocks is prefetched this many rows of pixels before its end. */
+constexpr int STORE_LEAD_ROWS = 4;
+
 /* Cells are summed in pieces that hold a column of the usual bins. */
 #define FOLD_VECTORS TC_CEIL_DIV((TC_HOG_USUAL_BINS + 1) * SLOTS, LANES)
 #define FOLD_FLOATS ((ptrdiff_t)FOLD_VECTORS * LANES)
@@ -275,6 +278,15 @@ TC_INLINE void normalise(const tile_work *work, const float *histograms, float *
     }
 }
 
+/* Blocks that go straight into descriptors lie far apart, where no hardware would fetch ahead. */
+TC_INLINE void prefetch_blocks(const tile_work *work, const float *to, int64_t step)
+{
+    const ptrdiff_t bytes = work->shape->block_length * (ptrdiff_t)sizeof *to;
+    for (int i = 0; i < work->blocks; i++, to += step)
+        for (ptrdiff_t at = 0; at < bytes; at += TC_CACHE_LINE)
+            tc_prefetch(to, at);
+}
+
 /* Finishes the pairs of a row of blocks that end with its row of pixels `row`. */
 TC_INLINE void finish_pairs(const tile_work *work, int block_row, int row, bool in_tile)
 {
@@ -312,6 +324,8 @@ TC_INLINE void make_blocks_of(const tc_hog_shape *shape, const tc_hog_cpu_sheet 
         tally_row(&work, y, TC_MAX(first, 0), TC_MIN(last, tile.rows - 1));
         for (int j = first; j <= last; j++)
             finish_pairs(&work, j, y - j * down.stride, j >= 0 && j < tile.rows);
+        if (first >= 0 && y + STORE_LEAD_ROWS == first * down.stride + down.block)
+            prefetch_blocks(&work, to + first * places.row, places.column);
         const bool ends = y + 1 == first * down.stride + down.block;
         if (ends && first >= 0)
             normalise(&work, histograms_of(&work, first), to + first * places.row, places.column);
