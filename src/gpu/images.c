@@ -58,6 +58,7 @@ static tc_status view_packed(tc_batch batch, tc_view *views, int64_t *bytes)
     bool overflow = false;
     for (size_t i = 0; i < tc_batch_shapes(batch) && !overflow; i++) {
         const tc_image *image = &batch.images[i];
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it forgets the batch's count
         views[i] = (tc_view){TC_ROUND_UP(*bytes, IMAGE_ALIGNMENT), tc_row_bytes(image),
                              (tc_s32)image->width, (tc_s32)image->height};
         *bytes = views[i].offset + views[i].stride * image->height;
