@@ -17,22 +17,11 @@ if(isa_count EQUAL 1)
   add_compile_definitions(TC_ONLY_ISA=_${TERCEL_ISAS})
 endif()
 
-# Compiles `source` through a generated file that first defines the given NAME=VALUE macros.
-function(tercel_add_instance source name macros flags)
-  list(TRANSFORM macros REPLACE "(.*)=(.*)" "#define \\1 \\2\n")
-  list(JOIN macros "" text)
-  set(instance ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
-  file(CONFIGURE OUTPUT ${instance} CONTENT
-    "${text}#include \"${source}\" // NOLINT(bugprone-suspicious-include)\n")
-  set_source_files_properties(${instance} TARGET_DIRECTORY tercel_objects
-    PROPERTIES COMPILE_OPTIONS "${flags}")
-  target_sources(tercel_objects PRIVATE ${instance})
-endfunction()
-
 # tercel_add_sources(<file>... [PER_ISA <file>... [VARIANTS <name>...]])
 #
 # Adds C files to the library. Those under PER_ISA are compiled once for each instruction set,
-# and with VARIANTS once for each of those too, with TC_VARIANT_<name> defined.
+# and with VARIANTS once for each of those too, through a generated file that defines
+# TC_VARIANT_<name>.
 function(tercel_add_sources)
   cmake_parse_arguments(PARSE_ARGN arg "" "" "PER_ISA;VARIANTS")
   target_sources(tercel_objects PRIVATE ${arg_UNPARSED_ARGUMENTS})
@@ -42,10 +31,12 @@ function(tercel_add_sources)
   foreach(file IN LISTS arg_PER_ISA)
     cmake_path(GET file STEM stem)
     file(RELATIVE_PATH source ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR}/${file})
-    foreach(isa IN LISTS TERCEL_ISAS)
-      foreach(variant IN LISTS arg_VARIANTS)
-        tercel_add_instance(${source} ${stem}_${variant}_${isa}
-          "TC_ISA_SUFFIX=_${isa};TC_VARIANT_${variant}=1" "${TERCEL_ISA_FLAGS_${isa}}")
+    foreach(variant IN LISTS arg_VARIANTS)
+      set(instance ${CMAKE_CURRENT_BINARY_DIR}/${stem}_${variant}.c)
+      file(CONFIGURE OUTPUT ${instance} CONTENT "#define TC_VARIANT_${variant} 1
+#include \"${source}\" // NOLINT(bugprone-suspicious-include)\n")
+      foreach(isa IN LISTS TERCEL_ISAS)
+        target_sources(tercel_${isa} PRIVATE ${instance})
       endforeach()
     endforeach()
   endforeach()

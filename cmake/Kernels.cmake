@@ -15,6 +15,9 @@ endif()
 set(TERCEL_NVCC_FLAGS -x cu -std=c++17 -allow-unsupported-compiler
   -fatbin --fmad=false -Xfatbin=-compress-all
   --diag-suppress=177) # a variant leaves some of its file's functions unused
+if(CMAKE_BUILD_TYPE STREQUAL Debug)
+  list(APPEND TERCEL_NVCC_FLAGS --Ofast-compile=max)
+endif()
 if(CMAKE_COMPILE_WARNING_AS_ERROR)
   list(APPEND TERCEL_NVCC_FLAGS --Werror=all-warnings)
 endif()

@@ -18,9 +18,9 @@ define build_c_tests
 		-DTERCEL_ONLY_ISA=$(ISA) $(2)
 	cmake --build $(1) -j $(JOBS) --target tercel_tests
 endef
-sanitized = -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-O1 -g1 -DTC_SANITIZED -fsanitize=$(1) -fno-sanitize-recover=all'
+sanitized = -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-Og -g1 -DTC_SANITIZED -fsanitize=$(1) -fno-sanitize-recover=all'
 # The same checks as calls, which compile in half the time.
-QUICK_ASAN := -Og --param=asan-instrumentation-with-call-threshold=0
+QUICK_ASAN := --param=asan-instrumentation-with-call-threshold=0
 
 test-asan:
 	@scripts/install-packages build test
