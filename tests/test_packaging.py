@@ -20,6 +20,7 @@ FATBIN_MAGIC = bytes.fromhex("50ed55ba")
 # The least that still goes through nvcc.
 QUICK = ["-Ccmake.define.TERCEL_CUDA_ARCHITECTURES=75-virtual", "-Ccmake.build-type=Debug"]
 QUICK += ["-Ccmake.define.TERCEL_ONLY_ISA=baseline"]
+QUICK += ["-Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON"]
 
 pytestmark = pytest.mark.skipif(
     not (BUILD / "CMakeCache.txt").exists(), reason="needs a machine that builds tercel"
