@@ -48,14 +48,16 @@ def time_calls(calls: Calls, wait: Wait, seconds: float) -> float:
     return statistics.median(_samples(itertools.cycle(calls), wait, seconds, LEAST_SAMPLES)) / 1e3
 
 
-def time_in_turns(rivals: Sequence[Calls], seconds: float) -> list[float]:
+def time_in_turns(
+    rivals: Sequence[Calls], seconds: float, turn: float = TURN_SECONDS
+) -> list[float]:
     """Medians for warm rivals, which take short turns so that the host's load falls on all."""
     cycles = [itertools.cycle(calls) for calls in rivals]
     samples: list[list[int]] = [[] for _ in rivals]
     deadline = time.perf_counter() + seconds * len(rivals)
     while time.perf_counter() < deadline or min(map(len, samples)) < LEAST_SAMPLES:
         for cycle, kept in zip(cycles, samples, strict=True):
-            kept.append(statistics.median_low(_samples(cycle, None, TURN_SECONDS, 1)))
+            kept.append(statistics.median_low(_samples(cycle, None, turn, 1)))
     return [statistics.median(kept) / 1e3 for kept in samples]
 
 
