@@ -59,7 +59,9 @@ def test_neighbours_are_exact(device, queries, trains, length, with_signs, seed)
         (9, 40, 5000),
         (3000, 2, 4),
         (5, 9000, 300),
-        (2, 25_000, 300),
+        (2, 21_000, 200),
+        (2, 40_000, 300),
+        (12, 700_000, 3),
     ],
 )
 def test_lopsided_sets(device, queries, trains, length):

@@ -12,7 +12,8 @@ constexpr int MIN_PASS_QUERIES = 1024;
 constexpr int FEW_GROUPS_PER_UNIT = 2;
 
 /* Up to this many train descriptors for each value in one, reading a key for each costs less than
- * measuring whole chunks. With few queries there is room to read more. */
+ * measuring whole chunks. With few queries there is room to read more, and more again
+ * for long descriptors, whose chunks wait longest for memory. */
 constexpr int ROW_KEYS_PER_VALUE = 16;
 constexpr int ROW_KEYS_PER_VALUE_FOR_FEW = 48;
 
@@ -26,7 +27,8 @@ typedef struct search {
 static bool suits_row_keys(const tc_descriptors *query, int64_t trains)
 {
     const bool few = query->count <= TC_SCREEN_QUERIES;
-    const int64_t per_value = few ? ROW_KEYS_PER_VALUE_FOR_FEW : ROW_KEYS_PER_VALUE;
+    const int64_t per_value =
+        few ? TC_MAX(ROW_KEYS_PER_VALUE_FOR_FEW, query->length / 2) : ROW_KEYS_PER_VALUE;
     const int64_t least_pass = few ? TC_SCREEN_QUERIES : MIN_PASS_QUERIES;
     return trains <= per_value * query->length &&
            trains * least_pass * (int64_t)sizeof(tc_u16) <= PASS_KEY_BYTES;

@@ -2,6 +2,7 @@
 #include "ops/match/measure.h"
 
 #define WINDOW_KEYS 1024 /* whose survivors are listed at once */
+#define WINDOW_LOADS (WINDOW_KEYS / LOAD_KEYS / TC_RANK_THREADS)
 
 /* Rounding to half precision moves a row by less than this share of its norm, with room for the
  * norm being known only from the bias; and a tiny value by less than this much. */
@@ -14,21 +15,48 @@ TC_INLINE tc_u32 key_in(tc_u32x4 keys, int i)
     return i % 2 ? pair >> 16 : pair & 0xffff;
 }
 
-/* The best keys of two different threads, which are nearly always the best two of all. */
+TC_INLINE tc_u32 least_in(tc_u32x4 keys)
+{
+    tc_u32 least = ~0u;
+    TC_UNROLL
+    for (int i = 0; i < LOAD_KEYS; i++)
+        least = TC_MIN(least, key_in(keys, i) << 16 | i);
+    return least;
+}
+
+/* Windows share these few floors in turn. Each is the least key in its windows. */
+TC_INLINE int floor_of(int window)
+{
+    return (int)((tc_u32)window / WINDOW_KEYS % TC_RANK_THREADS);
+}
+
+/* The best keys of two different threads, which are nearly always the best two of all. Lowers the
+ * floors on the way, except for the first window, which is always listed. */
 TC_INLINE void find_likeliest(tc_exchange exchange, TC_GLOBAL const tc_u32x4 *keys, int total,
-                              int likeliest[2])
+                              TC_LOCAL tc_u32 *floors, int likeliest[2])
 {
     tc_u32 least = ~0u; /* a key, above its place in a load */
     int least_load = 0;
-    _Pragma("unroll 4") for (int load = tc_thread(); load < total / LOAD_KEYS;
-                             load += TC_RANK_THREADS)
-    {
-        const tc_u32x4 loaded = keys[load];
-        const tc_u32 before = least;
+    TC_NO_UNROLL
+    for (int window = 0; window < total; window += WINDOW_KEYS) {
+        const int first = window / LOAD_KEYS + tc_thread();
+        tc_u32x4 loaded[WINDOW_LOADS];
         TC_UNROLL
-        for (int i = 0; i < LOAD_KEYS; i++)
-            least = TC_MIN(least, key_in(loaded, i) << 16 | i);
-        least_load = least < before ? load : least_load;
+        for (int i = 0; i < WINDOW_LOADS; i++) {
+            const int load = first + i * TC_RANK_THREADS;
+            loaded[i] =
+                load < total / LOAD_KEYS ? keys[load] : TC_MAKE4(tc_u32x4, ~0u, ~0u, ~0u, ~0u);
+        }
+        tc_u32 least_here = ~0u;
+        TC_UNROLL
+        for (int i = 0; i < WINDOW_LOADS; i++) {
+            const tc_u32 key = least_in(loaded[i]);
+            least_load = key < least ? first + i * TC_RANK_THREADS : least_load;
+            least = TC_MIN(least, key);
+            least_here = TC_MIN(least_here, key);
+        }
+        if (window > 0)
+            tc_atomic_min(&floors[floor_of(window)], least_here >> 16);
     }
     const tc_u32 place = least_load * LOAD_KEYS + least % LOAD_KEYS;
     const tc_u32 bid = (least & 0xffff0000) | tc_thread();
@@ -83,6 +111,14 @@ TC_INLINE void list_survivors(TC_GLOBAL const tc_u32x4 *keys, int window, int to
     }
 }
 
+TC_INLINE int next_window(int window, int total, TC_LOCAL const tc_u32 *floors, tc_u32 limit)
+{
+    do
+        window += WINDOW_KEYS;
+    while (window < total && floors[floor_of(window)] > limit);
+    return window;
+}
+
 /* 28 groups leave the registers for a step's loads to be in flight together. */
 TC_KERNEL_FITTING(TC_RANK_THREADS, 28)
 tc_nearest_rank(tc_nearest_plan plan, TC_IMAGES_PARAMETERS(train), TC_IMAGES_PARAMETERS(query),
@@ -93,6 +129,9 @@ tc_nearest_rank(tc_nearest_plan plan, TC_IMAGES_PARAMETERS(train), TC_IMAGES_PAR
     TC_EXCHANGE(exchange, TC_RANK_THREADS);
     TC_SHARED int survivors[WINDOW_KEYS];
     TC_SHARED int survivor_count;
+    TC_SHARED tc_u32 floors[TC_RANK_THREADS];
+    floors[tc_thread()] = NEVER_KEY;
+    tc_barrier();
     tc_await_previous_kernel();
     const int side = tc_thread() / MEASURING_THREADS;
     const tc_s64 index = (tc_s64)plan.first_query + tc_group_x();
@@ -104,19 +143,20 @@ tc_nearest_rank(tc_nearest_plan plan, TC_IMAGES_PARAMETERS(train), TC_IMAGES_PAR
                                 train_base, train_views.first};
 
     int likeliest[2];
-    find_likeliest(exchange, keys, plan.keys, likeliest);
+    find_likeliest(exchange, keys, plan.keys, floors, likeliest);
     tc_best_two mine = {TC_NO_RANK, TC_NO_RANK};
     mine = tc_with_rank(mine, measure(exchange, plan, sets, side ? likeliest[1] : likeliest[0]));
     tc_best_two best = merge_threads(exchange, mine);
 
-    for (int window = 0; window < plan.keys; window += WINDOW_KEYS) {
+    for (int window = 0; window < plan.keys;) {
+        const tc_u32 limit = key_limit(best.second, query_bias, rough_scale, plan.length);
         tc_barrier();
         if (tc_thread() == 0)
             survivor_count = 0;
         tc_barrier();
-        list_survivors(keys, window, plan.keys,
-                       key_limit(best.second, query_bias, rough_scale, plan.length), likeliest,
-                       survivors, &survivor_count);
+        list_survivors(keys, window, plan.keys, limit, likeliest, survivors, &survivor_count);
+        /* PoCL 3.1 cannot compile a loop after the last barrier of this one. */
+        window = next_window(window, plan.keys, floors, limit);
         tc_barrier();
         for (int i = 0; i < survivor_count; i += 2) {
             const int place = i + side < survivor_count ? survivors[i + side] : plan.keys;
