@@ -18,7 +18,8 @@ tc_isa tc_best_isa(void)
         return TC_ISA_BASELINE;
     if (!(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-          __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vnni")))
+          __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vnni") &&
+          __builtin_cpu_supports("prfchw")))
         return TC_ISA_AVX2;
     return TC_ISA_AVX512;
 }

@@ -580,4 +580,12 @@ TC_INLINE void tc_prefetch_far(const void *from, ptrdiff_t ahead)
     __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead), 0, 2);
 }
 
+/* For a line that is about to be written. Where the instruction set allows, this takes the line
+ * from the other cores that hold it, which the store would otherwise wait for. */
+TC_INLINE void tc_prefetch_output(const void *from, ptrdiff_t ahead)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the image
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead), 1);
+}
+
 #endif

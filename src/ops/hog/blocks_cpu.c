@@ -284,7 +284,7 @@ TC_INLINE void prefetch_blocks(const tile_work *work, const float *to, int64_t s
     const ptrdiff_t bytes = work->shape->block_length * (ptrdiff_t)sizeof *to;
     for (int i = 0; i < work->blocks; i++, to += step)
         for (ptrdiff_t at = 0; at < bytes; at += TC_CACHE_LINE)
-            tc_prefetch(to, at);
+            tc_prefetch_output(to, at);
 }
 
 /* Finishes the pairs of a row of blocks that end with its row of pixels `row`. */
