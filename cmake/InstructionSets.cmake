@@ -4,7 +4,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND TERCEL_ISAS avx2 avx512)
   set(TERCEL_ISA_FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2)
   set(TERCEL_ISA_FLAGS_avx512 ${TERCEL_ISA_FLAGS_avx2}
-    -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vnni)
+    -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vnni -mprfchw)
 endif()
 
 set(TERCEL_ONLY_ISA "" CACHE STRING "For quick test builds: the one instruction set to compile")
@@ -17,13 +17,13 @@ if(isa_count EQUAL 1)
   add_compile_definitions(TC_ONLY_ISA=_${TERCEL_ISAS})
 endif()
 
-# tercel_add_sources(<file>... [PER_ISA <file>... [VARIANTS <name>...]])
+# tercel_add_sources(<file>... [PER_ISA <file>... [VARIANTS <name>...] [HAND_UNROLLED]])
 #
 # Adds C files to the library. Those under PER_ISA are compiled once for each instruction set,
 # and with VARIANTS once for each of those too, through a generated file that defines
-# TC_VARIANT_<name>.
+# TC_VARIANT_<name>. HAND_UNROLLED ones gain nothing from -O3, which takes a third longer than -O2.
 function(tercel_add_sources)
-  cmake_parse_arguments(PARSE_ARGN arg "" "" "PER_ISA;VARIANTS")
+  cmake_parse_arguments(PARSE_ARGN arg HAND_UNROLLED "" "PER_ISA;VARIANTS")
   target_sources(tercel_objects PRIVATE ${arg_UNPARSED_ARGUMENTS})
   if(NOT arg_VARIANTS)
     set(arg_VARIANTS plain)
@@ -35,6 +35,10 @@ function(tercel_add_sources)
       set(instance ${CMAKE_CURRENT_BINARY_DIR}/${stem}_${variant}.c)
       file(CONFIGURE OUTPUT ${instance} CONTENT "#define TC_VARIANT_${variant} 1
 #include \"${source}\" // NOLINT(bugprone-suspicious-include)\n")
+      if(arg_HAND_UNROLLED)
+        set_source_files_properties(${instance} DIRECTORY ${PROJECT_SOURCE_DIR}/src
+          PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+      endif()
       foreach(isa IN LISTS TERCEL_ISAS)
         target_sources(tercel_${isa} PRIVATE ${instance})
       endforeach()
