@@ -21,7 +21,7 @@ endif()
 #
 # Adds C files to the library. Those under PER_ISA are compiled once for each instruction set,
 # and with VARIANTS once for each of those too, through a generated file that defines
-# TC_VARIANT_<name>. HAND_UNROLLED ones gain nothing from -O3, which takes a third longer than -O2.
+# TC_VARIANT_<name>. HAND_UNROLLED ones gain nothing from GCC's -O3, which compiles more slowly.
 function(tercel_add_sources)
   cmake_parse_arguments(PARSE_ARGN arg HAND_UNROLLED "" "PER_ISA;VARIANTS")
   target_sources(tercel_objects PRIVATE ${arg_UNPARSED_ARGUMENTS})
@@ -35,7 +35,8 @@ function(tercel_add_sources)
       set(instance ${CMAKE_CURRENT_BINARY_DIR}/${stem}_${variant}.c)
       file(CONFIGURE OUTPUT ${instance} CONTENT "#define TC_VARIANT_${variant} 1
 #include \"${source}\" // NOLINT(bugprone-suspicious-include)\n")
-      if(arg_HAND_UNROLLED)
+      # Clang refuses a precompiled header of another optimisation level.
+      if(arg_HAND_UNROLLED AND CMAKE_C_COMPILER_ID STREQUAL GNU)
         set_source_files_properties(${instance} DIRECTORY ${PROJECT_SOURCE_DIR}/src
           PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
       endif()
